@@ -1,0 +1,1 @@
+//! The wire types and error codes of the paceline API.

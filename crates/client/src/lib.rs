@@ -1,0 +1,1 @@
+//! A typed client for the paceline API that keeps within its budget.

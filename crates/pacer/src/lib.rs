@@ -1,0 +1,1 @@
+//! Call any rate-limited API at full speed without being refused.

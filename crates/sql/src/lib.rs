@@ -1,0 +1,1 @@
+//! One transaction handle over SQLite and PostgreSQL.

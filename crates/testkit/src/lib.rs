@@ -1,0 +1,1 @@
+//! Private Redis, PostgreSQL and nginx servers for tests.
