@@ -1,1 +1,32 @@
-//! The wire types and error codes of the paceline API.
+//! The wire types, error codes and stated limits of the paceline API, shared by the server and its clients.
+//!
+//! What a caller sends refuses unknown fields, so a typo is never ignored. What a caller receives accepts them, so an
+//! older client keeps working with a newer server. Plans travel both ways and are strict.
+
+mod clicks;
+mod error;
+mod keys;
+pub mod limits;
+mod links;
+mod plans;
+mod usage;
+mod webhooks;
+mod workspaces;
+
+pub use clicks::{ClickQuery, ClickReport, DayClicks, NamedClicks};
+pub use error::{ApiError, ErrorCode};
+pub use keys::{Key, KeyList, MintedKey, NewKey, Rotation, Scope};
+pub use links::{
+    BulkRequest, BulkResponse, BulkResult, Link, LinkPage, LinkPatch, LinkQuery, NewLink,
+    OwnedLink, OwnedLinkList,
+};
+pub use plans::{Algorithm, Feature, HeaderStyle, Plan, PlanList, RateLimit};
+pub use usage::{HourUsage, KeyUsage, UsageQuery, UsageReport};
+pub use webhooks::{
+    CreatedWebhook, Delivery, DeliveryList, DeliveryStatus, EventType, NewWebhook, Webhook,
+    WebhookList,
+};
+pub use workspaces::{
+    Allowance, Domain, DomainList, Me, NewDomain, NewWorkspace, Workspace, WorkspaceList,
+    WorkspacePatch,
+};

@@ -1,0 +1,127 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Why a request, or one row of a bulk, was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCode {
+    InvalidRequest,
+    Unauthorized,
+    Feature,
+    Suspended,
+    Scope,
+    KeyLimit,
+    LinkAllowance,
+    NotFound,
+    MethodNotAllowed,
+    Timeout,
+    SlugTaken,
+    ExternalIdConflict,
+    InUse,
+    TooLarge,
+    InvalidUrl,
+    InvalidSlug,
+    InvalidField,
+    IdempotencyMismatch,
+    RateLimit,
+    Internal,
+    Unavailable,
+}
+
+impl ErrorCode {
+    /// The HTTP status that carries this code.
+    pub const fn status(self) -> u16 {
+        match self {
+            Self::InvalidRequest => 400,
+            Self::Unauthorized => 401,
+            Self::Feature
+            | Self::Suspended
+            | Self::Scope
+            | Self::KeyLimit
+            | Self::LinkAllowance => 403,
+            Self::NotFound => 404,
+            Self::MethodNotAllowed => 405,
+            Self::Timeout => 408,
+            Self::SlugTaken | Self::ExternalIdConflict | Self::InUse => 409,
+            Self::TooLarge => 413,
+            Self::InvalidUrl
+            | Self::InvalidSlug
+            | Self::InvalidField
+            | Self::IdempotencyMismatch => 422,
+            Self::RateLimit => 429,
+            Self::Internal => 500,
+            Self::Unavailable => 503,
+        }
+    }
+}
+
+impl std::fmt::Display for ErrorCode {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// The body of every refusal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    pub error: ErrorCode,
+    /// What is wrong and what to do. Only a 429 has none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The field at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<Box<str>>,
+    /// The feature that the plan lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feature: Option<crate::Feature>,
+    /// The limit that was reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u64>,
+    /// Links created so far this month.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub used: Option<u64>,
+    /// When the allowance starts afresh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resets_at: Option<Timestamp>,
+}
+
+impl ApiError {
+    pub fn new(error: ErrorCode, message: impl Into<String>) -> Self {
+        Self {
+            error,
+            message: message.into(),
+            field: None,
+            feature: None,
+            limit: None,
+            used: None,
+            resets_at: None,
+        }
+    }
+
+    /// An `invalid_field` whose message is the field's name followed by `rule`.
+    pub fn invalid_field(field: &str, rule: impl std::fmt::Display) -> Self {
+        Self::new(ErrorCode::InvalidField, format!("`{field}` {rule}")).in_field(field)
+    }
+
+    /// A `not_found` for a kind of object, such as "link".
+    pub fn not_found(kind: &str) -> Self {
+        Self::new(
+            ErrorCode::NotFound,
+            format!("There is no such {kind}. Check it against the list of {kind}s."),
+        )
+    }
+
+    #[must_use]
+    pub fn in_field(mut self, field: &str) -> Self {
+        self.field = Some(field.into());
+        self
+    }
+
+    #[must_use]
+    pub fn with_limit(mut self, limit: u64) -> Self {
+        self.limit = Some(limit);
+        self
+    }
+}

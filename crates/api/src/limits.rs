@@ -1,0 +1,44 @@
+//! The stated limits on input.
+
+/// Rows in one bulk create.
+pub const BULK_ROWS: usize = 10_000;
+/// Bytes in the body of a bulk create.
+pub const BULK_BYTES: usize = 32 << 20;
+/// Bytes in any other body, and in one row of a bulk.
+pub const BODY_BYTES: usize = 256 << 10;
+/// Bytes in a destination.
+pub const URL_BYTES: usize = 32_768;
+/// Characters in a slug.
+pub const SLUG_CHARS: usize = 190;
+/// Characters in a title.
+pub const TITLE_CHARS: usize = 2_048;
+/// Tags on one link.
+pub const TAGS: usize = 100;
+/// Characters in a tag.
+pub const TAG_CHARS: usize = 255;
+/// Characters in an `external_id`.
+pub const EXTERNAL_ID_CHARS: usize = 255;
+/// Bytes in an `Idempotency-Key`.
+pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
+/// Characters in the name of a workspace or a key.
+pub const NAME_CHARS: usize = 200;
+/// Characters in the name of a plan.
+pub const PLAN_NAME_CHARS: usize = 64;
+/// Characters in a text search.
+pub const SEARCH_CHARS: usize = 2_048;
+/// Links on a page, unless the caller asks for another size.
+pub const DEFAULT_PAGE_SIZE: u32 = 50;
+/// Links on the largest page.
+pub const PAGE_SIZE: u32 = 100;
+/// A plan's requests per window, and its burst.
+pub const REQUESTS: u32 = 100_000_000;
+/// A plan's window: 31 days.
+pub const WINDOW_SECONDS: u32 = 2_678_400;
+/// The window of a plan with `minimal` headers, whose callers rely on a minute being enough.
+pub const MINIMAL_WINDOW_SECONDS: u32 = 60;
+/// How long a rotated key's old secret may keep working: 30 days.
+pub const GRACE_SECONDS: u32 = 2_592_000;
+/// Any count: the largest integer that every JSON reader holds exactly.
+pub const COUNT: u64 = (1 << 53) - 1;
+/// Webhooks in one workspace.
+pub const WEBHOOKS: usize = 20;
