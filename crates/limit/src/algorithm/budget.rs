@@ -1,0 +1,106 @@
+//! One key's state, under whichever algorithm it last met.
+
+use super::fixed_window::FixedWindow;
+use super::sliding_window::SlidingWindow;
+use super::token_bucket::TokenBucket;
+use super::{Ask, Meter};
+use crate::clock::Bounds;
+use crate::quota::Span;
+use crate::{Algorithm, Clock, Decision, Outcome, Quota};
+
+/// A caller with less than this left plans around the figures it is given, so they come from the precise clock.
+const PLENTY: u32 = 1_000;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Budget {
+    #[default]
+    Unused,
+    Fixed(Span, FixedWindow),
+    Sliding(Span, Box<SlidingWindow>),
+    Bucket(Span, TokenBucket),
+}
+
+impl Budget {
+    /// The clock is read here, under the caller's lock, so that one key never sees time go back.
+    #[inline(always)]
+    pub(crate) fn check(&mut self, quota: &Quota, cost: u32, clock: &Clock) -> Decision {
+        match self.admit_within(quota, cost, || clock.bounds()) {
+            Some(decision) => decision,
+            None => self.decide(quota, Ask::Spend(cost), clock.now()),
+        }
+    }
+
+    /// Works on a copy, so that looking through another quota does not make the key adopt it.
+    pub(crate) fn peek(&self, quota: &Quota, clock: &Clock) -> Decision {
+        self.clone().decide(quota, Ask::Peek, clock.now())
+    }
+
+    /// Whether forgetting the key would change nothing.
+    pub(crate) fn is_whole_at(&self, time: u64) -> bool {
+        match self {
+            Self::Unused => true,
+            Self::Fixed(_, window) => window.is_whole_at(time),
+            Self::Sliding(_, window) => window.is_whole_at(time),
+            Self::Bucket(span, bucket) => bucket.is_whole_at(time, *span),
+        }
+    }
+
+    pub(super) fn decide(&mut self, quota: &Quota, ask: Ask, now: u64) -> Decision {
+        let wanted = quota.span();
+        loop {
+            *self = match (&mut *self, quota.algorithm()) {
+                (Self::Fixed(span, window), Algorithm::FixedWindow) if *span == wanted => {
+                    return window.decide(quota, ask, now);
+                }
+                (Self::Sliding(span, window), Algorithm::SlidingWindow) if *span == wanted => {
+                    return window.decide(quota, ask, now);
+                }
+                (Self::Bucket(span, bucket), Algorithm::TokenBucket) if *span == wanted => {
+                    return bucket.decide(quota, ask, now);
+                }
+                (_, Algorithm::FixedWindow) => Self::Fixed(wanted, FixedWindow::default()),
+                (_, Algorithm::SlidingWindow) => Self::Sliding(wanted, Box::default()),
+                (_, Algorithm::TokenBucket) => Self::Bucket(wanted, TokenBucket::default()),
+            };
+        }
+    }
+
+    /// Admits without the precise time, where every time within the bounds would admit and leave the same state: inside
+    /// a running fixed window, or from a bucket that cannot have filled. A sliding window records the time itself.
+    #[inline(always)]
+    pub(super) fn admit_within(
+        &mut self,
+        quota: &Quota,
+        cost: u32,
+        bounds: impl FnOnce() -> Bounds,
+    ) -> Option<Decision> {
+        let needed = cost.saturating_add(PLENTY);
+        match (self, quota.algorithm()) {
+            (Self::Fixed(span, window), Algorithm::FixedWindow)
+                if *span == quota.span() && window.remaining(quota) >= needed =>
+            {
+                let Bounds { earliest, latest } = bounds();
+                (!window.is_whole_at(latest)).then(|| admit(window, quota, cost, earliest))
+            }
+            (Self::Bucket(span, bucket), Algorithm::TokenBucket)
+                if *span == quota.span()
+                    && bucket.refills_as(quota)
+                    && bucket.remaining(quota) >= needed =>
+            {
+                let Bounds { earliest, latest } = bounds();
+                if bucket.is_whole_at(latest, *span) {
+                    return None;
+                }
+                bucket.refill(*span, earliest);
+                Some(admit(bucket, quota, cost, earliest))
+            }
+            _ => None,
+        }
+    }
+}
+
+#[inline(always)]
+fn admit(meter: &mut impl Meter, quota: &Quota, cost: u32, now: u64) -> Decision {
+    meter.spend(quota, cost, now);
+    meter.report(Outcome::Admitted, quota, now)
+}

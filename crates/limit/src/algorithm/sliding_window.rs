@@ -1,0 +1,69 @@
+//! A log of admissions in which close neighbours share a slot, so that its size does not grow with the limit.
+//!
+//! A slot is given back one window after its latest admission. Nothing comes back early, so no window-long span holds
+//! more than the limit. Nothing comes back more than a slot's width late, so steady overload gets 32/33 of it.
+
+use std::collections::VecDeque;
+
+use super::Meter;
+use crate::Quota;
+
+/// Slots per window. A limit up to this keeps a slot for every admission, and so loses nothing.
+const SLOTS: u32 = 32;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SlidingWindow {
+    /// Oldest first.
+    slots: VecDeque<Slot>,
+    /// When the newest slot stops taking admissions.
+    closes: u64,
+    spent: u32,
+}
+
+#[derive(Clone, Debug)]
+struct Slot {
+    expires: u64,
+    spent: u32,
+}
+
+impl SlidingWindow {
+    pub(super) fn is_whole_at(&self, time: u64) -> bool {
+        self.slots.back().is_none_or(|newest| time >= newest.expires)
+    }
+}
+
+impl Meter for SlidingWindow {
+    fn catch_up(&mut self, _: &Quota, now: u64) {
+        while let Some(expired) = self.slots.pop_front_if(|oldest| now >= oldest.expires) {
+            self.spent -= expired.spent;
+        }
+    }
+
+    fn spent(&self) -> u32 {
+        self.spent
+    }
+
+    fn spend(&mut self, quota: &Quota, cost: u32, now: u64) {
+        let window = quota.span().nanos();
+        let expires = now + window;
+        match self.slots.back_mut() {
+            Some(newest) if now < self.closes && quota.limit() > SLOTS => {
+                *newest = Slot { expires, spent: newest.spent + cost };
+            }
+            _ => {
+                self.slots.push_back(Slot { expires, spent: cost });
+                self.closes = now + window / u64::from(SLOTS);
+            }
+        }
+        self.spent += cost;
+    }
+
+    fn wait_for(&self, level: u32, _: &Quota, now: u64) -> u64 {
+        let mut left = self.spent;
+        let last_needed = self.slots.iter().find(|slot| {
+            left -= slot.spent;
+            left <= level
+        });
+        last_needed.map_or(0, |slot| slot.expires - now)
+    }
+}
