@@ -1,1 +1,22 @@
 //! Call any rate-limited API at full speed without being refused.
+#![warn(missing_docs)]
+
+mod account;
+mod budget;
+mod builder;
+mod error;
+mod event;
+pub mod headers;
+mod ledger;
+mod middleware;
+mod pacer;
+mod queue;
+mod retry;
+
+pub use account::Account;
+pub use budget::Budget;
+pub use builder::Builder;
+pub use error::Error;
+pub use event::Event;
+pub use pacer::Pacer;
+pub use retry::Cause;

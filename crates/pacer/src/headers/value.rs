@@ -1,0 +1,113 @@
+//! Numbers, spans and moments. The value tells its own unit.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use http::{HeaderMap, header::DATE};
+
+const MOST_DIGITS: usize = 15;
+const FIRST_EPOCH_SECOND: u64 = 1_000_000_000;
+const FIRST_EPOCH_MILLISECOND: u64 = 1_000_000_000_000;
+
+/// A count, rounded toward zero.
+pub(super) fn count(text: &str) -> Option<i64> {
+    let magnitude = text.strip_prefix('-');
+    let whole = i64::try_from(decimal(magnitude.unwrap_or(text))?.as_secs()).ok()?;
+    Some(if magnitude.is_some() { -whole } else { whole })
+}
+
+/// Reads a plain decimal as that many seconds, which keeps fractions exact.
+fn decimal(text: &str) -> Option<Duration> {
+    let (whole, fraction) =
+        text.split_at(text.bytes().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()));
+    if whole.len() > MOST_DIGITS {
+        return None;
+    }
+    let mut nanos = 0;
+    if !fraction.is_empty() {
+        let mut place = 100_000_000;
+        for digit in fraction.strip_prefix('.')?.chars() {
+            nanos += digit.to_digit(10)? * place;
+            place /= 10;
+        }
+    }
+    Some(Duration::new(whole.parse().ok()?, nanos))
+}
+
+/// A length of time: a number, or a form such as `6m0s`.
+pub(super) fn span(text: &str, in_milliseconds: bool) -> Option<Duration> {
+    match decimal(text) {
+        Some(number) if in_milliseconds => Some(number / 1000),
+        Some(number) => Some(number),
+        None => span_with_units(text),
+    }
+}
+
+fn span_with_units(mut text: &str) -> Option<Duration> {
+    let mut total = Duration::ZERO;
+    loop {
+        let (number, rest) = text.split_at(text.find(char::is_alphabetic)?);
+        let (unit, rest) =
+            rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
+        let number = decimal(number.trim_ascii())?;
+        total = total.checked_add(match unit {
+            "ns" => number / 1_000_000_000,
+            "us" | "µs" => number / 1_000_000,
+            "ms" => number / 1000,
+            "s" | "sec" | "second" | "seconds" => number,
+            "m" | "min" | "minute" | "minutes" => number.checked_mul(60)?,
+            "h" | "hour" | "hours" => number.checked_mul(3_600)?,
+            "d" | "day" | "days" => number.checked_mul(86_400)?,
+            _ => return None,
+        })?;
+        if rest.is_empty() {
+            return Some(total);
+        }
+        text = rest;
+    }
+}
+
+/// The time from a response to a moment that it names.
+#[derive(Clone, Copy)]
+pub(super) struct Wait {
+    pub length: Duration,
+    pub absolute: bool,
+}
+
+/// Measures absolute times on the server's clock, so that a wrong local clock does no harm.
+pub(super) struct Clock<'a> {
+    pub headers: &'a HeaderMap,
+    pub local: SystemTime,
+}
+
+impl Clock<'_> {
+    pub fn wait(&self, text: &str, in_milliseconds: bool) -> Option<Wait> {
+        let since_epoch = match decimal(text) {
+            Some(number) if number.as_secs() >= FIRST_EPOCH_MILLISECOND => number / 1000,
+            Some(number) if number.as_secs() >= FIRST_EPOCH_SECOND && !in_milliseconds => number,
+            _ => match span(text, in_milliseconds) {
+                Some(length) => return Some(Wait { length, absolute: false }),
+                None => date(text)?,
+            },
+        };
+        Some(Wait { length: since_epoch.saturating_sub(self.now()), absolute: true })
+    }
+
+    fn now(&self) -> Duration {
+        let stated = self.headers.get(DATE).and_then(|value| date(value.to_str().ok()?));
+        stated.unwrap_or_else(|| since_epoch(self.local))
+    }
+}
+
+/// An HTTP or RFC 3339 date, as the time since the epoch.
+fn date(text: &str) -> Option<Duration> {
+    match httpdate::parse_http_date(text) {
+        Ok(time) => Some(since_epoch(time)),
+        Err(_) => {
+            Some(text.parse::<jiff::Timestamp>().ok()?.as_duration().try_into().unwrap_or_default())
+        }
+    }
+}
+
+fn since_epoch(time: SystemTime) -> Duration {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default()
+}

@@ -1,0 +1,181 @@
+//! The model of one budget: who may send now, and what each outcome teaches. Time is an argument, and nothing waits.
+
+mod ceiling;
+mod flight;
+mod outcome;
+mod refill;
+mod tally;
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::Budget;
+use crate::builder::Settings;
+use ceiling::Ceiling;
+use flight::Flight;
+pub(crate) use flight::Ticket;
+pub(crate) use outcome::{Answer, Outcome};
+use refill::Rounding;
+use tally::Tally;
+
+/// How long unanswered requests can hold up the queue before another probe goes.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Errors without headers prove little, but this many in a row show that the API announces no limit.
+const DOUBTS: u8 = 3;
+/// Timers fire late. Even spacing makes up for this much, or it would drift below the limit.
+const TIMER_SLACK: Duration = Duration::from_millis(2);
+/// Longer than any process lives, and short enough to add to an instant.
+const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+pub(crate) fn after(instant: Instant, wait: Duration) -> Instant {
+    instant + wait.min(FOREVER)
+}
+
+fn share(window: Duration, requests: u64) -> Duration {
+    window.min(FOREVER).div_f64(requests.max(1) as f64)
+}
+
+/// Why a request may not go yet, and when to ask again.
+pub(crate) enum Pause {
+    /// Requests in flight will tell more.
+    Answers(Instant),
+    /// The server will refuse until then.
+    Budget(Instant),
+    /// A limit that is counted here, or even spacing, allows the next request then.
+    Spacing(Instant),
+}
+
+pub(crate) struct Ledger {
+    assumed_window: Duration,
+    flight: Flight,
+    /// Requests whose callers still wait for an answer, whichever window they belong to.
+    in_flight: u64,
+    tallies: Vec<Tally>,
+    configured: Option<Ceiling>,
+    /// For a server that announces a limit and its window, but no count.
+    declared: Option<Ceiling>,
+    rounding: Rounding,
+    /// While above zero, requests go one at a time.
+    doubts: u8,
+    held_until: Instant,
+    /// Whether a hold began after the last send.
+    newly_held: bool,
+    /// Rounds of sends in a row that were refused.
+    refusals: u32,
+    last_spaced_at: Instant,
+    low: bool,
+}
+
+impl Ledger {
+    pub fn new(settings: &Settings, now: Instant) -> Self {
+        Self {
+            assumed_window: settings.window,
+            flight: Flight::new(now),
+            in_flight: 0,
+            tallies: Vec::new(),
+            configured: settings.limit.map(|limit| Ceiling::new(limit, settings.window)),
+            declared: None,
+            rounding: Rounding::default(),
+            doubts: DOUBTS,
+            held_until: now,
+            newly_held: false,
+            refusals: 0,
+            last_spaced_at: now,
+            low: false,
+        }
+    }
+
+    pub fn admit(&mut self, now: Instant, settings: &Settings) -> Result<Ticket, Pause> {
+        self.land_lost(now);
+        if now < self.held_until {
+            return Err(Pause::Budget(self.held_until));
+        }
+        let rises_at =
+            self.tallies.iter().filter(|tally| tally.left <= 0).map(Tally::rises_at).max();
+        let window_is_over = self.newly_held || self.tallies.iter().any(Tally::is_confirmed_empty);
+        if (self.doubts > 0 || rises_at.is_some()) && !window_is_over && self.flight.open() > 0 {
+            let patience_ends = self.flight.last_sent_at + PATIENCE;
+            if now < patience_ends {
+                return Err(Pause::Answers(
+                    self.flight.next_lost_arrival().unwrap_or(patience_ends).min(patience_ends),
+                ));
+            }
+        }
+        if let Some(rises_at) = rises_at.filter(|&rises_at| now < rises_at) {
+            return Err(Pause::Budget(rises_at));
+        }
+        if let Some(full) = self.ceilings().find(|ceiling| ceiling.left(self.in_flight, now) == 0) {
+            return Err(full.rises_at(now).map_or(Pause::Answers(now + PATIENCE), Pause::Spacing));
+        }
+        if settings.even_spacing {
+            self.space(now)?;
+        }
+        if window_is_over {
+            self.flight.write_off();
+        }
+        self.newly_held = false;
+        self.in_flight += 1;
+        self.tallies.iter_mut().for_each(Tally::spend);
+        Ok(self.flight.send(now))
+    }
+
+    fn space(&mut self, now: Instant) -> Result<(), Pause> {
+        let last = self.last_spaced_at;
+        let announced =
+            self.tallies.iter().min_by_key(|tally| tally.left).map(|tally| tally.even_gap(last));
+        let gap = self
+            .ceilings()
+            .map(|ceiling| share(ceiling.window, ceiling.limit))
+            .chain(announced)
+            .max();
+        let due = if self.flight.sent == 0 { now } else { after(last, gap.unwrap_or_default()) };
+        if now < due {
+            return Err(Pause::Spacing(due));
+        }
+        self.last_spaced_at = if now - due <= TIMER_SLACK { due } else { now };
+        Ok(())
+    }
+
+    fn ceilings(&self) -> impl Iterator<Item = &Ceiling> {
+        self.configured.iter().chain(&self.declared)
+    }
+
+    /// The snapshot, without what only the queue knows.
+    pub fn budget(&self, now: Instant) -> Budget {
+        let announced = self
+            .tallies
+            .iter()
+            .map(|tally| (tally.left.max(0).cast_unsigned(), tally.limit, Some(tally.rises_at())));
+        let counted = self
+            .ceilings()
+            .map(|own| (own.left(self.in_flight, now), Some(own.limit), own.rises_at(now)));
+        let tightest = announced
+            .chain(counted)
+            .min_by_key(|&(left, _, rises_at)| (left, std::cmp::Reverse(rises_at)));
+        Budget {
+            limit: tightest.and_then(|(_, limit, _)| limit),
+            remaining: tightest.map(|(left, ..)| left),
+            reset_after: tightest.and_then(|(.., rises_at)| Some(rises_at? - now)),
+            held_for: (now < self.held_until).then(|| self.held_until - now),
+            in_flight: self.in_flight as usize,
+            ..Budget::default()
+        }
+    }
+
+    /// True once each time that a policy falls to a tenth of its limit.
+    pub fn has_just_run_low(&mut self) -> bool {
+        let low = self
+            .tallies
+            .iter()
+            .any(|tally| tally.left <= (tally.limit.unwrap_or(0) / 10).cast_signed());
+        !std::mem::replace(&mut self.low, low) && low
+    }
+
+    /// Whether a new ledger would do as well as this one.
+    pub fn is_out_of_date(&self, now: Instant) -> bool {
+        now >= self.held_until
+            && self.tallies.iter().all(|tally| now >= tally.rises_at())
+            && self.ceilings().all(|ceiling| ceiling.rises_at(now).is_none())
+    }
+}
