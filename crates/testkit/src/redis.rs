@@ -1,0 +1,125 @@
+//! One Redis server.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::certificate::{self, AUTHORITY, CERTIFICATE, KEY};
+use crate::free_port;
+use crate::program::{find, run, try_run};
+use crate::server::{Server, private_folder};
+
+/// A private Redis that saves nothing to disk.
+///
+/// `PACELINE_TEST_REDIS_SERVER` names another program to run in place of `redis-server`, such as Valkey's.
+pub struct Redis {
+    server: Server,
+    access: Access,
+    _folder: TempDir,
+}
+
+struct Access {
+    port: u16,
+    password: Option<String>,
+    ca_file: Option<PathBuf>,
+}
+
+impl Redis {
+    /// Starts one that anybody on this machine can use.
+    pub fn start() -> Self {
+        Self::launch(None, false, &[])
+    }
+
+    /// Starts one that asks for a password, which goes into [`url`](Self::url) as it is.
+    pub fn start_with_password(password: &str) -> Self {
+        Self::launch(Some(password), false, &["--requirepass", password])
+    }
+
+    /// Starts one that speaks only TLS, with a certificate from [`ca_file`](Self::ca_file).
+    pub fn start_with_tls() -> Self {
+        Self::launch(None, true, &[])
+    }
+
+    pub(crate) fn launch(password: Option<&str>, tls: bool, options: &[&str]) -> Self {
+        let (folder, port) = (private_folder(), free_port());
+        let program = env::var_os("PACELINE_TEST_REDIS_SERVER");
+        let mut command = Command::new(
+            program.map_or_else(|| find("redis-server", "redis-server", None), PathBuf::from),
+        );
+        command.args(["--bind", "127.0.0.1", "--save", ""]).args(options);
+        if tls {
+            certificate::issue(folder.path());
+            command.args(["--tls-cert-file", CERTIFICATE, "--tls-key-file", KEY]);
+            command.args(["--tls-auth-clients", "no", "--port", "0"]);
+        }
+        command.args([if tls { "--tls-port" } else { "--port" }, &port.to_string()]);
+        let ca_file = tls.then(|| folder.path().join(AUTHORITY));
+        let mut redis = Self {
+            server: Server::new(command, folder.path(), "KILL"),
+            access: Access { port, password: password.map(str::to_owned), ca_file },
+            _folder: folder,
+        };
+        redis.restart();
+        redis
+    }
+
+    /// Its port on `127.0.0.1`.
+    pub fn port(&self) -> u16 {
+        self.access.port
+    }
+
+    /// Its `redis://` or `rediss://` URL, with the password if it has one.
+    pub fn url(&self) -> String {
+        let Access { port, password, ca_file } = &self.access;
+        let scheme = if ca_file.is_some() { "rediss" } else { "redis" };
+        let login = password.as_ref().map(|password| format!(":{password}@")).unwrap_or_default();
+        format!("{scheme}://{login}127.0.0.1:{port}")
+    }
+
+    /// The PEM file of the authority behind its certificate.
+    pub fn ca_file(&self) -> &Path {
+        self.access.ca_file.as_deref().expect("this Redis was started without TLS")
+    }
+
+    /// Runs a command, such as `["FLUSHALL"]`, and returns the reply with one value a line.
+    pub fn command(&self, words: &[&str]) -> String {
+        run(self.access.client().args(words))
+    }
+
+    /// Ends it at once, as a crash would.
+    pub fn kill(&mut self) {
+        self.server.stop();
+    }
+
+    /// Starts it again on the same port, empty, killing it first if it runs.
+    pub fn restart(&mut self) {
+        let pong = || try_run(self.access.client().arg("PING")).is_ok_and(|reply| reply == "PONG");
+        self.server.restart(pong);
+    }
+
+    /// Suspends it with its sockets open.
+    pub fn freeze(&self) {
+        self.server.signal("STOP");
+    }
+
+    /// Lets it carry on after [`freeze`](Self::freeze).
+    pub fn thaw(&self) {
+        self.server.signal("CONT");
+    }
+}
+
+impl Access {
+    fn client(&self) -> Command {
+        let mut client = Command::new(find("redis-cli", "redis-tools", None));
+        client.args(["-e", "-h", "127.0.0.1", "-p", &self.port.to_string()]);
+        client
+            .env_remove("REDISCLI_AUTH")
+            .envs(self.password.iter().map(|it| ("REDISCLI_AUTH", it)));
+        if let Some(ca_file) = &self.ca_file {
+            client.args(["--tls", "--cacert"]).arg(ca_file);
+        }
+        client
+    }
+}
