@@ -104,3 +104,48 @@ fn admit(meter: &mut impl Meter, quota: &Quota, cost: u32, now: u64) -> Decision
     meter.spend(quota, cost, now);
     meter.report(Outcome::Admitted, quota, now)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    const MILLI: u64 = 1_000_000;
+
+    #[test]
+    fn a_coarse_clock_changes_no_outcome_and_never_overstates_the_budget() {
+        for algorithm in [Algorithm::FixedWindow, Algorithm::TokenBucket] {
+            let mut random = fastrand::Rng::with_seed(429);
+            let (mut coarse, mut precise) = (Budget::Unused, Budget::Unused);
+            let (mut now, mut shortcuts, mut refusals) = (1_000 * MILLI, 0, 0);
+            for step in 0..200_000 {
+                // Light and heavy use take turns, and the limit changes out of step with them.
+                let limit = [5_000, 3_000][step / 7_001 % 2];
+                let cost = random.u32(0..[4, 20][step / 5_000 % 2]);
+                let quota = Quota::new(algorithm, limit, Duration::from_secs(1)).unwrap();
+                now += random.u64(0..2 * MILLI);
+                let earliest = now - random.u64(0..=64 * MILLI);
+                let bounds = Bounds { earliest, latest: earliest + 64 * MILLI };
+                let exact = precise.decide(&quota, Ask::Spend(cost), now);
+                refusals += u32::from(!exact.is_admitted());
+                if let Some(quick) = coarse.admit_within(&quota, cost, || bounds) {
+                    shortcuts += 1;
+                    assert!(exact.is_admitted() && quick.remaining <= exact.remaining);
+                    assert!(
+                        quick.remaining < exact.remaining || quick.reset_nanos >= exact.reset_nanos
+                    );
+                    assert!(quick.reset_after() <= quota.window());
+                } else {
+                    assert_eq!(coarse.decide(&quota, Ask::Spend(cost), now), exact);
+                }
+            }
+            assert!(shortcuts > 1_000 && refusals > 1_000, "{shortcuts} and {refusals}");
+        }
+    }
+
+    #[test]
+    fn a_budget_fits_32_bytes() {
+        assert!(size_of::<Budget>() <= 32);
+    }
+}

@@ -1,0 +1,58 @@
+use std::time::{Duration, SystemTime};
+
+use http::HeaderMap;
+use paceline_limit::Algorithm::{FixedWindow, TokenBucket};
+use paceline_limit::{Decision, HeaderStyle, Quota, refusal_body, write_headers};
+
+use crate::{MINUTE, quota, stopped_store};
+
+fn lines(style: HeaderStyle, quota: &Quota, decision: Decision) -> Vec<String> {
+    let mut headers = HeaderMap::new();
+    headers.insert("x-ratelimit-limit", 1.into());
+    let now = SystemTime::UNIX_EPOCH + Duration::from_millis(1_800_000_000_900);
+    write_headers(&mut headers, style, quota, &decision, now);
+    headers.iter().map(|(name, value)| format!("{name}: {}", value.to_str().unwrap())).collect()
+}
+
+#[test]
+fn full_headers_round_times_up() {
+    let ((store, clock), quota) = (stopped_store(), quota(FixedWindow, 600, MINUTE));
+    assert!(store.check(&0, &quota, 2).is_admitted());
+    clock.advance(Duration::from_millis(18_500));
+    assert_eq!(
+        lines(HeaderStyle::Full, &quota, store.check(&0, &quota, 1)),
+        [
+            "x-ratelimit-limit: 600",
+            "x-ratelimit-remaining: 597",
+            "x-ratelimit-reset: 1800000043",
+            r#"ratelimit-policy: "key";q=600;w=60"#,
+            r#"ratelimit: "key";r=597;t=42"#,
+        ]
+    );
+}
+
+#[test]
+fn a_refusal_with_200_ms_left_says_one_second_or_nothing() {
+    let ((store, clock), quota) = (stopped_store(), quota(FixedWindow, 1, MINUTE));
+    assert!(store.check(&0, &quota, 1).is_admitted());
+    clock.advance(MINUTE - Duration::from_millis(200));
+    let refused = store.check(&0, &quota, 1);
+    assert_eq!(lines(HeaderStyle::Full, &quota, refused).last().unwrap(), "retry-after: 1");
+    assert_eq!(
+        lines(HeaderStyle::Minimal, &quota, refused),
+        ["x-ratelimit-limit: 1", "x-ratelimit-remaining: 0"]
+    );
+}
+
+#[test]
+fn a_cost_that_never_fits_names_no_wait() {
+    let ((store, _), quota) = (stopped_store(), quota(FixedWindow, 1, MINUTE));
+    let lines = lines(HeaderStyle::Full, &quota, store.check(&0, &quota, 2));
+    assert_eq!(lines.last().unwrap(), r#"ratelimit: "key";r=1;t=0"#);
+}
+
+#[test]
+fn the_refusal_body_names_the_limit_not_the_burst() {
+    let quota = quota(TokenBucket, 30, MINUTE).with_burst(5).unwrap();
+    assert_eq!(refusal_body(&quota), r#"{"error": "rate_limit", "limit": 30}"#);
+}
