@@ -1,0 +1,42 @@
+"""Finds the suites, prepares them all, then times them one by one."""
+
+import argparse
+import importlib
+import signal
+import sys
+
+from .report import HEADER, Row
+from .tools import ROOT
+
+
+def main() -> int:
+    known = sorted(path.stem for path in (ROOT / "bench/suites").glob("[!_]*.py"))
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description="Measure paceline beside its peers. Exits with 1 if a target is missed.",
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(known)}; all by default")
+    parser.add_argument("--prepare", action="store_true", help="build and install, but measure nothing")
+    options = parser.parse_args()
+    if unknown := [name for name in options.suites if name not in known]:
+        parser.error(f"no suite named {', '.join(unknown)}; choose from {', '.join(known)}")
+
+    # Unwinding stops the servers, which a plain SIGTERM would leave running.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    suites = {name: importlib.import_module(f"suites.{name}") for name in options.suites or known}
+    for suite in suites.values():
+        suite.prepare()
+    if options.prepare:
+        return 0
+
+    rows: list[Row] = []
+    for name, suite in suites.items():
+        print(f"\n### {name}\n\n{HEADER}", flush=True)
+        for row in suite.run():
+            print(row.markdown(), flush=True)
+            rows.append(row)
+    return int(any(row.met is False for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

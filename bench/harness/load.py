@@ -1,0 +1,75 @@
+"""Loads a server with wrk."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .process import LOAD_CORE, Process, output, scratch
+from .tools import apt
+
+# Follows the caller's script, which may define `request` and `init`.
+REPORT = """
+statuses = {}
+function response(status) statuses[status] = (statuses[status] or 0) + 1 end
+
+local threads = {}
+function setup(thread) table.insert(threads, thread) end
+
+function done(summary, latency)
+  local counts = {}
+  for status, count in pairs(threads[1]:get("statuses")) do
+    table.insert(counts, string.format('"%d": %d', status, count))
+  end
+  local errors = summary.errors
+  print(string.format('{"requests": %d, "micros": %d, "p99": %d, "errors": %d, "statuses": {%s}}',
+    summary.requests, summary.duration, latency:percentile(99),
+    errors.connect + errors.read + errors.write + errors.timeout, table.concat(counts, ", ")))
+end
+"""
+
+
+@dataclass(frozen=True)
+class Load:
+    rate: float
+    """Requests a second. It understates a server that is faster than wrk; `cpu_us` does not."""
+    p99_ms: float
+    cpu_us: float
+    """The server's CPU time for each request."""
+    statuses: Counter[int]
+    socket_errors: int
+
+    def expect(self, *statuses: int) -> "Load":
+        """Fails unless every request got one of these statuses, since errors are quick to serve."""
+        if self.socket_errors or set(self.statuses) - set(statuses):
+            raise RuntimeError(f"expected only {statuses}: {dict(self.statuses)}, {self.socket_errors} socket errors")
+        return self
+
+
+def wrk(
+    server: Process,
+    path: str = "/",
+    *,
+    headers: Mapping[str, str] | None = None,
+    script: str = "",
+    seconds: int = 3,
+    connections: int = 64,
+) -> Load:
+    """Runs one wrk thread on the load core. `script` is Lua text."""
+    with scratch() as folder:
+        (folder / "script.lua").write_text(f"{script}\n{REPORT}")
+        options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{folder / 'script.lua'}"]
+        options += [f"-H{name}: {value}" for name, value in (headers or {}).items()]
+        cpu_before = server.cpu_seconds()
+        printed = output([apt("wrk"), *options, server.url + path], core=LOAD_CORE)
+        cpu = server.cpu_seconds() - cpu_before
+    report = json.loads(printed.splitlines()[-1])
+    if not report["requests"]:
+        raise server.failure("answered no request")
+    return Load(
+        rate=report["requests"] / report["micros"] * 1e6,
+        p99_ms=report["p99"] / 1e3,
+        cpu_us=cpu / report["requests"] * 1e6,
+        statuses=Counter({int(status): count for status, count in report["statuses"].items()}),
+        socket_errors=report["errors"],
+    )
