@@ -113,6 +113,12 @@ impl Quota {
         Duration::from_millis(self.window_millis.into())
     }
 
+    /// One of `parts` equal shares, rounded up.
+    #[cfg(feature = "redis")]
+    pub(crate) fn share(self, parts: u32) -> Self {
+        Self { limit: self.limit.div_ceil(parts), capacity: self.capacity.div_ceil(parts), ..self }
+    }
+
     #[inline]
     pub(crate) fn span(&self) -> Span {
         Span(self.window_millis)

@@ -45,7 +45,7 @@ impl Budget {
         }
     }
 
-    pub(super) fn decide(&mut self, quota: &Quota, ask: Ask, now: u64) -> Decision {
+    pub(crate) fn decide(&mut self, quota: &Quota, ask: Ask, now: u64) -> Decision {
         let wanted = quota.span();
         loop {
             *self = match (&mut *self, quota.algorithm()) {

@@ -5,8 +5,8 @@ use crate::Quota;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FixedWindow {
-    ends: u64,
-    spent: u32,
+    pub(crate) ends: u64,
+    pub(crate) spent: u32,
 }
 
 impl FixedWindow {

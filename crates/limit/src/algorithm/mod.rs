@@ -1,9 +1,9 @@
 //! The algorithms: pure functions of a key's state, a quota, a cost and the time in nanoseconds.
 
 mod budget;
-mod fixed_window;
-mod sliding_window;
-mod token_bucket;
+pub(crate) mod fixed_window;
+pub(crate) mod sliding_window;
+pub(crate) mod token_bucket;
 
 pub(crate) use budget::Budget;
 

@@ -14,16 +14,16 @@ const SLOTS: u32 = 32;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SlidingWindow {
     /// Oldest first.
-    slots: VecDeque<Slot>,
-    /// When the newest slot stops taking admissions.
-    closes: u64,
-    spent: u32,
+    pub(crate) slots: VecDeque<Slot>,
+    /// When the newest slot took its first admission.
+    pub(crate) opened: u64,
+    pub(crate) spent: u32,
 }
 
 #[derive(Clone, Debug)]
-struct Slot {
-    expires: u64,
-    spent: u32,
+pub(crate) struct Slot {
+    pub(crate) expires: u64,
+    pub(crate) spent: u32,
 }
 
 impl SlidingWindow {
@@ -46,13 +46,14 @@ impl Meter for SlidingWindow {
     fn spend(&mut self, quota: &Quota, cost: u32, now: u64) {
         let window = quota.span().nanos();
         let expires = now + window;
+        let has_room = now - self.opened < window / u64::from(SLOTS);
         match self.slots.back_mut() {
-            Some(newest) if now < self.closes && quota.limit() > SLOTS => {
+            Some(newest) if has_room && quota.limit() > SLOTS => {
                 *newest = Slot { expires, spent: newest.spent + cost };
             }
             _ => {
                 self.slots.push_back(Slot { expires, spent: cost });
-                self.closes = now + window / u64::from(SLOTS);
+                self.opened = now;
             }
         }
         self.spent += cost;

@@ -10,12 +10,12 @@ use crate::quota::Span;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TokenBucket {
     /// When the other fields were true.
-    as_of: u64,
+    pub(crate) as_of: u64,
     /// Units earned toward the next token.
-    earned: u64,
-    owed: u32,
+    pub(crate) earned: u64,
+    pub(crate) owed: u32,
     /// The limit at the last call, which sets the rate until the next.
-    limit: u32,
+    pub(crate) limit: u32,
 }
 
 impl TokenBucket {

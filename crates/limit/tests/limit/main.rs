@@ -2,10 +2,14 @@
 
 #[cfg(feature = "http")]
 mod headers;
+#[cfg(feature = "tower")]
+mod layer;
 mod memory;
 mod model;
 mod properties;
 mod quotas;
+#[cfg(feature = "redis")]
+mod redis;
 mod scenarios;
 
 use std::time::Duration;

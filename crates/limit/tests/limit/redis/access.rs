@@ -1,0 +1,53 @@
+use paceline_limit::{ConnectError, RedisStore};
+use paceline_testkit::Redis;
+
+use super::{patient, remaining_after_one, strict};
+
+async fn assert_rejected(url: &str) {
+    let error = patient(url).connect().await.unwrap_err();
+    assert!(matches!(error, ConnectError::Rejected(_)), "{error}");
+    assert!(!error.to_string().contains("sesame"), "{error}");
+}
+
+#[tokio::test]
+async fn a_malformed_url_is_an_error_that_keeps_the_password_to_itself() {
+    for url in ["", "127.0.0.1:6379", "http://:sesame@127.0.0.1", "redis://:sesame@127.0.0.1:x"] {
+        let error = RedisStore::builder(url).connect().await.unwrap_err();
+        assert!(matches!(error, ConnectError::Settings(_)), "{error}");
+        assert!(!format!("{error} {:?}", RedisStore::builder(url)).contains("sesame"));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn only_the_right_password_and_a_real_database_get_in() {
+    let redis = Redis::start_with_password("sesame");
+    assert_eq!(remaining_after_one(&strict(&redis.url()).await, "key").await, 9);
+    assert_eq!(remaining_after_one(&strict(&(redis.url() + "/3")).await, "key").await, 9);
+    assert_rejected(&redis.url().replace("sesame", "sesame-seed")).await;
+    assert_rejected(&redis.url().replace(":sesame@", "")).await;
+    assert_rejected(&(redis.url() + "/99")).await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn the_documented_rights_are_enough_and_fewer_are_rejected() {
+    let redis = Redis::start();
+    let user = "ACL SETUSER limiter on >sesame ~paceline:* +eval +evalsha +time +mget +set +del";
+    redis.command(&user.split(' ').collect::<Vec<_>>());
+    let url = redis.url().replace("//", "//limiter:sesame@");
+    assert_eq!(remaining_after_one(&strict(&url).await, "key").await, 9);
+    redis.command(&["ACL", "SETUSER", "limiter", "-set"]);
+    assert_rejected(&url).await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server and openssl"]
+async fn tls_needs_a_trusted_certificate() {
+    let redis = Redis::start_with_tls();
+    let authority = std::fs::read(redis.ca_file()).unwrap();
+    let store = patient(&redis.url()).certificate_authority(authority).connect().await.unwrap();
+    assert_eq!(remaining_after_one(&store, "key").await, 9);
+    assert_eq!(redis.command(&["EXISTS", "paceline:key"]), "1");
+    assert_rejected(&redis.url()).await;
+}
