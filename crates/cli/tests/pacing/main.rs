@@ -1,0 +1,7 @@
+//! `request`, `inspect` and `proxy`, through the real binary and real HTTP.
+
+mod api;
+mod inspect;
+mod program;
+mod proxy;
+mod request;

@@ -1,0 +1,78 @@
+//! Runs the binary.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use crate::api::Message;
+
+pub struct Run {
+    pub success: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+fn spawn(arguments: &[&str]) -> Child {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_paceline"));
+    command.args(arguments).env("NO_PROXY", "127.0.0.1");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+pub fn run(arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
+    let mut child = spawn(arguments);
+    child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run {
+        success: output.status.success(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+pub struct Proxy {
+    child: Child,
+    address: String,
+}
+
+impl Proxy {
+    pub fn start(upstream: &str, options: &[&str]) -> Self {
+        let mut child = spawn(
+            &[&["proxy", "--upstream", upstream, "--listen", "127.0.0.1:0"], options].concat(),
+        );
+        let line = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+        let address =
+            line.split(' ').find_map(|word| word.strip_prefix("http://")).unwrap().to_owned();
+        Self { child, address }
+    }
+
+    /// Sends a request without waiting for the answer. It has a `Host` unless `headers` gives one.
+    pub fn send(&self, request: &str, headers: &[&str], body: &[u8]) -> TcpStream {
+        let mut head: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
+        if !head.contains("host: ") {
+            head += &format!("host: {}\r\n", self.address);
+        }
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        stream
+            .write_all(&[format!("{request} HTTP/1.1\r\n{head}\r\n").as_bytes(), body].concat())
+            .unwrap();
+        stream
+    }
+
+    pub fn call(&self, request: &str, headers: &[&str], body: &[u8]) -> Message {
+        answer(self.send(request, headers, body))
+    }
+}
+
+pub fn answer(stream: TcpStream) -> Message {
+    Message::read(&mut BufReader::new(stream)).unwrap()
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
