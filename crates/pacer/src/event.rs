@@ -14,7 +14,7 @@ pub enum Event {
         /// The budget that is low.
         budget: Budget,
     },
-    /// A queue waits for its budget. Sent once for the whole queue.
+    /// A queue waits for its budget. Sent once for the whole queue, unless a `Retry` has told of the same wait.
     Wait {
         /// The budget that is spent.
         budget: Budget,

@@ -1,4 +1,5 @@
-//! Call any rate-limited API at full speed without being refused.
+#![doc = include_str!("../README.md")]
+#![doc = include_str!("guide.md")]
 #![warn(missing_docs)]
 
 mod account;

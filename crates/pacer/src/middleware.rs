@@ -52,7 +52,9 @@ impl Middleware for Pacer {
             }
             drop(result);
             settings.emit(&Event::Retry { budget: queue.budget(), attempt, cause, wait });
-            if !holds_queue {
+            if holds_queue {
+                queue.mark_announced(wait);
+            } else {
                 Box::pin(tokio::time::sleep(wait.saturating_add(retry::jitter(wait)))).await;
             }
             request = spare;

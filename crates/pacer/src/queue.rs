@@ -125,6 +125,11 @@ impl Queue {
         Ok(wait)
     }
 
+    /// A retry's event has told of this wait, so the queue need not.
+    pub fn mark_announced(&self, wait: Duration) {
+        self.state.lock().announced = after(Instant::now(), wait);
+    }
+
     pub fn budget(&self) -> Budget {
         let state = self.state.lock();
         Budget {

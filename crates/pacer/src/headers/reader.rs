@@ -201,7 +201,15 @@ fn at_least_zero(count: i64) -> u64 {
 }
 
 /// Lets statements without a count complete the policy that they belong to.
-fn finish(drafts: Vec<Draft>) -> Vec<Policy> {
+fn finish(mut drafts: Vec<Draft>) -> Vec<Policy> {
+    // One count and one unnamed policy can only belong together.
+    if let [first, second] = &mut drafts[..] {
+        match (first.source, second.source) {
+            (Source::Unnamed { .. }, _) => second.limit = second.limit.or(first.limit),
+            (_, Source::Unnamed { .. }) => first.limit = first.limit.or(second.limit),
+            _ => {}
+        }
+    }
     let mut policies: Vec<Policy> = drafts.into_iter().map(Draft::into_policy).collect();
     policies.retain(|policy| {
         policy.limit.is_some() || policy.remaining.is_some() || policy.reset_after.is_some()

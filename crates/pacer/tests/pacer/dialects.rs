@@ -3,7 +3,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use http::{HeaderMap, HeaderName, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use paceline_pacer::headers::{Reading, read};
 use serde_json::Value;
 
@@ -14,7 +14,12 @@ fn read_pairs<'a>(
 ) -> Reading {
     let headers: HeaderMap = pairs
         .into_iter()
-        .map(|(name, value)| (name.parse::<HeaderName>().unwrap(), value.parse().unwrap()))
+        .map(|(name, value)| {
+            (
+                name.parse::<HeaderName>().unwrap(),
+                HeaderValue::from_bytes(value.as_bytes()).unwrap(),
+            )
+        })
         .collect();
     read(
         StatusCode::from_u16(status).unwrap(),
@@ -51,5 +56,96 @@ fn reads_the_sample_of_dialects() {
         let expected = ["limit", "remaining", "reset_after_s", "retry_after_s"]
             .map(|key| case["expect"][key].as_f64());
         assert_eq!(summary(&reading), expected, "{}", case["name"]);
+    }
+}
+
+/// Each case is header lines, then the limit, remaining, reset and retry, with `-` for unknown.
+const BEYOND_THE_SAMPLE: &str = r#"
+X-RateLimit-Limit-Minute: 60 | X-RateLimit-Remaining-Minute: 9 | X-RateLimit-Limit-Hour: 900 | X-RateLimit-Remaining-Hour: 4 => 900 4 - -
+X-Acme-Quota-Max: 70 | X-Acme-Quota-Remaining: 7 | X-Acme-Quota-Reset: 1h2m3.5s => 70 7 3723.5 -
+X_Rate_Limit_Limit: 70 | X_Rate_Limit_Remaining: 7.9 => 70 7 - -
+Rate-Limit-Total: 70 | Rate-Limit-Remaining: 7 | Rate-Limit-Reset: Fri Jan 15 12:00:09 2027 => 70 7 9 -
+X-Acme-Ratelimit: 60 | X-Acme-Ratelimit-Used: 13 => 60 47 - -
+X-RateLimit-Limit: 600,30000 | X-RateLimit-Usage: 314,29990 => 30000 10 - -
+X-MinLimit-Remaining: 59 | X-DayLimit-Remaining: 12 => - 12 - -
+X-Ms-Ratelimit-Remaining-Subscription-Reads: 11 | X-Ms-Ratelimit-Reset: 5 | X-Ms-Retry-After-Ms: 250 => - 11 5 0.25
+X-Rate-Limit-Requests-Quota: 150 | X-Rate-Limit-Requests-Left: 35 | X-Rate-Limit-Time-Reset-Ms: 1500 => 150 35 1.5 -
+X-Acme-RateLimit-Second-Limit: 7 | X-Acme-RateLimit-Second-Remaining: 0 | X-Acme-RateLimit-Reset: 1 => 7 0 1 -
+X-Requests-Remaining: 480 | X-Requests-Used: 20 => 500 480 - -
+X-RateLimit-Remaining: 3 | X-RateLimit-Reset-After: 2 | X-RateLimit-Reset: 1800014409 => - 3 2 -
+X-RateLimit-Remaining: 3 | X-RateLimit-Reset-After: soon | X-RateLimit-Reset: 1800014409.1234567 => - 3 9.123 -
+X-RateLimit-Remaining: 3 | X-RateLimit-Reset: 2027-01-15T13:00:30.5+01:00 => - 3 30.5 -
+X-RateLimit-Limit: 9, 5 | X-RateLimit-Remaining: 2, 2 | X-RateLimit-Reset: 7, Fri, 15 Jan 2027 12:01:00 GMT => 5 2 60 -
+X-RateLimit-Limit: junk, 5 | X-RateLimit-Remaining: 8, 2 => 5 2 - -
+X-RateLimit-Limit: 9 | X-RateLimit-Remaining: 8 | RateLimit-Limit: 50 | RateLimit-Remaining: 2 => 50 2 - -
+X-RateLimit-Limit-Bytes: 900 | X-RateLimit-Remaining-Bytes: 1 => - - - -
+X-RateLimit-Remaining: 4 | Age: 0 => - 4 - -
+X-RateLimit-Remaining: 4 | Age: 1 | Retry-After: 3 => - - - 3
+X-Acme-RateLimit-Tickets: total=100; remaining=99; resets=41 => 100 99 41 -
+RateLimit: "a,b;c"; r=5; t=2 | RateLimit: "d"; r=6; t=1 | RateLimit-Policy: "a,b;c"; q=20; w=2; pk=:YQ==: => 20 5 2 -
+RateLimit: remaining=9, reset=41 | RateLimit-Policy: 75;w=60 => 75 9 41 -
+RateLimit-Remaining: 9 | RateLimit-Policy: 75;w=60 => 75 9 - -
+RateLimit: "api";r=many;t=9 | X-RateLimit-Remaining: 3 | X-RateLimit-Limit: 5 => 5 3 - -
+Retry-After: 4, Fri, 15 Jan 2027 12:00:30 GMT, 11 => - - - 30
+Retry-After: 1e3 | X-RateLimit-Remaining: 0x10 | X-RateLimit-Limit: 1000000000000000 => - - - -
+X-Page-Limit: 5 | X-Limit: 5 | X-Api-Page-Limit: 5 | X-Password-Reset: 5 | Access-Control-Max-Age: 5 => - - - -
+X-RateLimit-Limit: 60 | X-RateLimit-Remaining: 9 | X-Storage-Quota-Remaining: 2 => 60 9 - -
+"#;
+
+#[test]
+fn reads_unseen_providers_by_rule() {
+    let mut wrong = Vec::new();
+    for (headers, expected) in
+        BEYOND_THE_SAMPLE.trim().lines().map(|case| case.split_once(" => ").unwrap())
+    {
+        let pairs = headers.split(" | ").map(|line| line.split_once(": ").unwrap());
+        let read = summary(&read_pairs(429, pairs, "2027-01-15T12:00:00Z"));
+        if !read.into_iter().eq(expected.split(' ').map(|figure| figure.parse().ok())) {
+            wrong.push(format!("{headers} gave {read:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn garbage_never_panics() {
+    let pieces = [
+        "\"",
+        "\\",
+        ",",
+        ";",
+        "=",
+        "r",
+        "w",
+        "/",
+        "-",
+        ".",
+        " ",
+        "é",
+        "µs",
+        "Fri",
+        "h",
+        "0",
+        "999999999999999",
+    ];
+    let names = [
+        "ratelimit",
+        "ratelimit-policy",
+        "ratelimit-limit",
+        "ratelimit-used",
+        "ratelimit-reset",
+        "retry-after",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let values = names.map(|_| {
+            (0..random.usize(..8)).map(|_| random.choice(pieces).unwrap()).collect::<String>()
+        });
+        let reading = read_pairs(
+            429,
+            names.into_iter().zip(values.iter().map(String::as_str)),
+            "2027-01-15T12:00:00Z",
+        );
+        assert!(reading.policies.len() <= 32);
     }
 }

@@ -1,1 +1,9 @@
+//! The pacer through its public interface, on paused time. The tests of the `paceline` command run it over real HTTP.
+
+mod accounts;
 mod dialects;
+mod pacing;
+mod queueing;
+mod retries;
+mod rig;
+mod simulation;
