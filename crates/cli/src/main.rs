@@ -37,6 +37,7 @@ fn main() -> ExitCode {
 #[tokio::main]
 async fn run(command: Command) -> anyhow::Result<ExitCode> {
     // Fails only when a provider is installed already.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly and everywhere")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     match command {
         Command::Remote(command) => command.run().await,

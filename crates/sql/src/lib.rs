@@ -1,1 +1,46 @@
 //! One transaction handle over SQLite and PostgreSQL.
+//!
+//! A use case is a plain function of a [`Tx`]. [`Db::write`] runs it on a thread that owns a connection, so a caller
+//! that goes away cannot leave it half done, and commits waiting jobs together, so full durability stays cheap.
+//!
+//! # Writing SQL once
+//!
+//! Queries are written for PostgreSQL and schemas for SQLite. These are all the differences:
+//!
+//! | Write | SQLite runs | PostgreSQL runs |
+//! |---|---|---|
+//! | `$1` | `?1` | as written |
+//! | `= ANY($n)`, with [`Tx::all_matching`] | once per key | once, with an array |
+//! | `FOR UPDATE`, `FOR UPDATE SKIP LOCKED`, [`Tx::lock`] | nothing: there is one writer | as written |
+//! | `GREATEST(`, `LEAST(` | `MAX(`, `MIN(` | as written |
+//! | `contains_folded(text, lower_case_needle)` | a Rust function | a SQL function |
+//! | [`Tx::insert`] | one prepared row, repeated | multi-row statements |
+//! | `INTEGER`, `TEXT`, `BLOB`, `WITHOUT ROWID` in a schema | as written | `BIGINT`, `TEXT COLLATE "C"`, `BYTEA`, nothing |
+//!
+//! Wrap `SUM` in `CAST(… AS BIGINT)`, never sort by a column that can be null, store no NUL in text, and do not let
+//! one upsert hit a row twice.
+
+mod connection;
+mod copy;
+mod db;
+mod dialect;
+mod error;
+mod job;
+mod location;
+mod migrate;
+mod postgres;
+mod queue;
+mod sqlite;
+mod tx;
+mod value;
+mod worker;
+
+pub use copy::copy_to_postgres;
+pub use db::{Db, Notice, Options};
+pub use error::{Error, Result};
+pub use location::Location;
+pub use migrate::Migration;
+pub use queue::Lane;
+pub use sqlite::backup;
+pub use tx::{Row, Tx};
+pub use value::{FromValue, ToValue, Value};

@@ -1,0 +1,79 @@
+use crate::postgres::Postgres;
+use crate::sqlite::Sqlite;
+use crate::{Result, Row, Value};
+
+pub(crate) type RowSink<'s> = &'s mut dyn FnMut(&Row<'_>) -> Result<()>;
+
+/// One open connection to either database.
+pub(crate) enum Connection {
+    Sqlite(Box<Sqlite>),
+    Postgres(Box<Postgres>),
+}
+
+macro_rules! on_either {
+    ($connection:expr, $driver:ident => $call:expr) => {
+        match $connection {
+            Connection::Sqlite($driver) => $call,
+            Connection::Postgres($driver) => $call,
+        }
+    };
+}
+
+impl Connection {
+    pub(crate) fn batch(&mut self, sql: &str) -> Result<()> {
+        on_either!(self, driver => driver.batch(sql))
+    }
+
+    pub(crate) fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        on_either!(self, driver => driver.execute(sql, params))
+    }
+
+    /// `keys`, when given, is the last parameter: the list in `= ANY($n)`.
+    pub(crate) fn query(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        keys: Option<&[Value<'_>]>,
+        sink: RowSink<'_>,
+    ) -> Result<()> {
+        on_either!(self, driver => driver.query(sql, params, keys, sink))
+    }
+
+    pub(crate) fn insert(
+        &mut self,
+        head: &str,
+        tail: &str,
+        columns: usize,
+        values: &[Value<'_>],
+    ) -> Result<u64> {
+        on_either!(self, driver => driver.insert(head, tail, columns, values))
+    }
+
+    pub(crate) fn begin(&mut self) -> Result<()> {
+        on_either!(self, driver => driver.begin())
+    }
+
+    pub(crate) fn commit(&mut self, changes: &[String]) -> Result<()> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.commit(),
+            Self::Postgres(postgres) => postgres.commit(changes),
+        }
+    }
+
+    /// Ends any open transaction. There is nothing to report: a connection that cannot do so is broken, and replaced.
+    pub(crate) fn rollback(&mut self) {
+        let _ = self.batch("ROLLBACK");
+    }
+
+    pub(crate) fn is_broken(&self) -> bool {
+        matches!(self, Self::Postgres(postgres) if postgres.is_broken())
+    }
+
+    /// Whether a statement lost a deadlock since this was last asked.
+    pub(crate) fn take_deadlock(&mut self) -> bool {
+        match self {
+            Self::Sqlite(_) => false,
+            Self::Postgres(postgres) => postgres.take_deadlock(),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+use std::path::PathBuf;
+
+use crate::connection::Connection;
+use crate::db::blocking;
+use crate::postgres::Endpoint;
+use crate::{Error, Migration, Result, Tx, Value, migrate, sqlite};
+
+const ROWS_PER_STEP: usize = 1_024;
+
+/// Copies every table of a SQLite database into an unused PostgreSQL one, in one transaction, and returns each table's
+/// row count. It claims the file as a server would, so that no write can slip in behind the copy.
+pub async fn copy_to_postgres(
+    path: PathBuf,
+    url: String,
+    migrations: &'static [Migration],
+) -> Result<Vec<(String, u64)>> {
+    blocking(move || {
+        sqlite::expect_ours(&path)?;
+        let (_claim, source) = sqlite::claim(&path, migrations)?;
+        let mut source = Connection::Sqlite(Box::new(source));
+        let mut target = Connection::Postgres(Box::new(Endpoint::parse(&url)?.connect_patiently()?));
+        target.begin()?;
+        if migrate::version(&mut target)? > 0 {
+            return Err(Error::Fault("paceline has used that PostgreSQL database already; copy into a new, empty one".to_owned()));
+        }
+        migrate::apply(&mut target, migrations)?;
+
+        let mut source = Tx::new(&mut source);
+        let names = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid";
+        let tables = source.all(names, &[], |row| row.get::<String>(0))?;
+        let copy = |table: String| copy_table(&mut source, &mut target, &table).map(|rows| (table, rows));
+        let counts = tables.into_iter().map(copy).collect::<Result<_>>()?;
+        target.batch("ANALYZE")?;
+        target.commit(&[])?;
+        Ok(counts)
+    })
+    .await
+}
+
+fn copy_table(source: &mut Tx<'_>, target: &mut Connection, table: &str) -> Result<u64> {
+    let columns =
+        source.all("SELECT name FROM pragma_table_info($1)", &[Value::Text(table)], |row| {
+            row.get::<String>(0)
+        })?;
+    let list = columns.join(", ");
+    let head = format!("INSERT INTO {table} ({list})");
+    let mut write = |cells: &mut Vec<Cell>| {
+        let written = target.insert(
+            &head,
+            "",
+            columns.len(),
+            &cells.iter().map(Cell::value).collect::<Vec<_>>(),
+        );
+        cells.clear();
+        written
+    };
+    let (mut cells, mut copied) = (Vec::new(), 0);
+    source.each(&format!("SELECT {list} FROM {table}"), &[], |row| {
+        for column in 0..columns.len() {
+            cells.push(Cell::from(row.get::<Value<'_>>(column)?));
+        }
+        if cells.len() == ROWS_PER_STEP * columns.len() {
+            copied += write(&mut cells)?;
+        }
+        Ok(())
+    })?;
+    Ok(copied + write(&mut cells)?)
+}
+
+/// A value that outlives its row.
+enum Cell {
+    Null,
+    Integer(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+impl From<Value<'_>> for Cell {
+    fn from(value: Value<'_>) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Integer(integer) => Self::Integer(integer),
+            Value::Text(text) => Self::Text(text.to_owned()),
+            Value::Blob(blob) => Self::Blob(blob.to_owned()),
+        }
+    }
+}
+
+impl Cell {
+    fn value(&self) -> Value<'_> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Integer(integer) => Value::Integer(*integer),
+            Self::Text(text) => Value::Text(text),
+            Self::Blob(blob) => Value::Blob(blob),
+        }
+    }
+}

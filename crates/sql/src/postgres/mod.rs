@@ -1,0 +1,19 @@
+mod driver;
+mod endpoint;
+mod membership;
+mod tls;
+mod wire;
+
+pub(crate) use driver::Postgres;
+pub(crate) use endpoint::Endpoint;
+pub(crate) use membership::Membership;
+pub(crate) use wire::column;
+
+/// What this crate itself keeps in a PostgreSQL database.
+pub(crate) const OWN_SCHEMA: &str = r#"
+    CREATE TABLE format_version (version BIGINT NOT NULL);
+    INSERT INTO format_version VALUES (0);
+    CREATE TABLE change_log (position BIGINT PRIMARY KEY, changes TEXT NOT NULL);
+    CREATE FUNCTION contains_folded(haystack TEXT, needle TEXT) RETURNS BOOLEAN LANGUAGE SQL IMMUTABLE PARALLEL SAFE
+        RETURN strpos(lower(haystack COLLATE "default") COLLATE "C", needle) > 0;
+"#;

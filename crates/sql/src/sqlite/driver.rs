@@ -1,0 +1,165 @@
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{CachedStatement, ErrorCode, OpenFlags, Statement, ffi};
+
+use crate::connection::RowSink;
+use crate::tx::DriverRow;
+use crate::{Error, Result, Row, Value, dialect};
+
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Checkpoints run on another thread. The log starts over only when a write finds it fully checkpointed, so under
+/// unbroken writing the writer itself steps in, at 128 MiB.
+const WRITER_SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY;
+    PRAGMA wal_autocheckpoint = 32768; PRAGMA journal_size_limit = 134217728";
+
+#[derive(Clone, Copy)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+pub(crate) struct Sqlite {
+    connection: rusqlite::Connection,
+    translated: HashMap<String, String>,
+}
+
+impl Sqlite {
+    pub(crate) fn open(path: &Path, access: Access) -> Result<Self> {
+        let (mode, settings) = match access {
+            Access::Read => (OpenFlags::SQLITE_OPEN_READ_ONLY, ""),
+            Access::Write => (OpenFlags::SQLITE_OPEN_READ_WRITE, WRITER_SETTINGS),
+        };
+        let connection =
+            rusqlite::Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        connection.busy_timeout(Duration::from_secs(5))?;
+        connection.set_prepared_statement_cache_capacity(256);
+        connection.execute_batch(settings)?;
+        super::folded::register(&connection)?;
+        Ok(Self { connection, translated: HashMap::new() })
+    }
+
+    pub(crate) fn batch(&mut self, sql: &str) -> Result<()> {
+        Ok(self.connection.execute_batch(sql)?)
+    }
+
+    pub(crate) fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        let mut statement = self.prepare(sql)?;
+        bind(&mut statement, 0, params)?;
+        Ok(statement.raw_execute()? as u64)
+    }
+
+    pub(crate) fn query(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        keys: Option<&[Value<'_>]>,
+        sink: RowSink<'_>,
+    ) -> Result<()> {
+        let mut statement = self.prepare(sql)?;
+        bind(&mut statement, 0, params)?;
+        let mut run_with = |key: &[Value<'_>]| {
+            bind(&mut statement, params.len(), key)?;
+            let mut rows = statement.raw_query();
+            while let Some(row) = rows.next()? {
+                sink(&Row(DriverRow::Sqlite(row)))?;
+            }
+            Ok(())
+        };
+        match keys {
+            Some(keys) => keys.chunks(1).try_for_each(run_with),
+            None => run_with(&[]),
+        }
+    }
+
+    pub(crate) fn insert(
+        &mut self,
+        head: &str,
+        tail: &str,
+        columns: usize,
+        values: &[Value<'_>],
+    ) -> Result<u64> {
+        let mut statement = self.prepare(&dialect::insert_statement(head, tail, 1, columns))?;
+        values.chunks(columns).try_fold(0, |written, row| {
+            bind(&mut statement, 0, row)?;
+            Ok(written + statement.raw_execute()? as u64)
+        })
+    }
+
+    pub(crate) fn begin(&mut self) -> Result<()> {
+        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+
+    pub(crate) fn commit(&mut self) -> Result<()> {
+        self.connection.execute_batch("COMMIT").map_err(|error| {
+            // A log that could not be written holds no commit. One that could not be synced may.
+            let unwritten = [ffi::SQLITE_FULL, ffi::SQLITE_IOERR_WRITE];
+            match error.sqlite_error() {
+                Some(cause) if unwritten.contains(&cause.extended_code.get()) => error.into(),
+                _ => Error::Unconfirmed(error.to_string()),
+            }
+        })
+    }
+
+    /// Moves the log into the database file now and then, so that no request waits for it.
+    pub(crate) fn checkpoint_until(&mut self, stop: &Receiver<()>) {
+        while stop.recv_timeout(CHECKPOINT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            if let Err(error) = self.batch("PRAGMA wal_checkpoint(PASSIVE)") {
+                tracing::warn!(%error, "cannot checkpoint the database");
+            }
+        }
+    }
+
+    fn prepare(&mut self, sql: &str) -> Result<CachedStatement<'_>> {
+        if let Some(translated) = self.translated.get(sql) {
+            return Ok(self.connection.prepare_cached(translated)?);
+        }
+        let translated =
+            self.translated.entry(sql.to_owned()).or_insert(dialect::query_for_sqlite(sql));
+        Ok(self.connection.prepare_cached(translated)?)
+    }
+}
+
+fn bind(statement: &mut Statement<'_>, already_bound: usize, values: &[Value<'_>]) -> Result<()> {
+    for (position, value) in (already_bound + 1..).zip(values) {
+        let value = match *value {
+            Value::Null => ValueRef::Null,
+            Value::Integer(integer) => ValueRef::Integer(integer),
+            Value::Text(text) => ValueRef::Text(text.as_bytes()),
+            Value::Blob(blob) => ValueRef::Blob(blob),
+        };
+        statement.raw_bind_parameter(position, value)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn column<'r>(row: &'r rusqlite::Row<'r>, column: usize) -> Option<Value<'r>> {
+    match row.get_ref(column).ok()? {
+        ValueRef::Null => Some(Value::Null),
+        ValueRef::Integer(integer) => Some(Value::Integer(integer)),
+        ValueRef::Text(text) => str::from_utf8(text).ok().map(Value::Text),
+        ValueRef::Blob(blob) => Some(Value::Blob(blob)),
+        ValueRef::Real(_) => None,
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(
+                ErrorCode::DatabaseBusy
+                | ErrorCode::DatabaseLocked
+                | ErrorCode::DiskFull
+                | ErrorCode::SystemIoFailure
+                | ErrorCode::CannotOpen
+                | ErrorCode::OutOfMemory
+                | ErrorCode::ReadOnly,
+            ) => Self::Unavailable(error.to_string()),
+            _ => Self::Fault(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The database as a file: whose it is, who may serve it, and copies of it.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Access, Sqlite};
+use crate::connection::Connection;
+use crate::{Error, Migration, Result, Tx, Value, migrate};
+
+/// "pace", in SQLite's header.
+const APPLICATION_ID: i64 = 0x7061_6365;
+
+/// Takes the file for this process, creating and migrating it as needed. The claim lasts as long as the returned lock
+/// file is open, and so ends with the process however that ends.
+pub(crate) fn claim(path: &Path, migrations: &[Migration]) -> Result<(File, Sqlite)> {
+    // Opening and closing a file that exists would drop the locks that SQLite holds on it in this process.
+    if !path.exists() {
+        private_file().create(true).open(path)?;
+    }
+    // Two names for one file must lead to one lock.
+    let path = path.canonicalize()?;
+    let lock = private_file().create(true).open(with_suffix(&path, ".lock"))?;
+    lock.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => Error::Fault(
+            "another paceline server is using it, and two would each grant every key its full budget; stop that one first"
+                .to_owned(),
+        ),
+        TryLockError::Error(error) => error.into(),
+    })?;
+
+    migrate::refuse_newer(read_version(&path)?, migrations)?;
+    let mut connection = Connection::Sqlite(Box::new(Sqlite::open(&path, Access::Write)?));
+    connection.batch("PRAGMA journal_mode = WAL")?;
+    migrate::run(&mut connection, migrations)?;
+    let Connection::Sqlite(sqlite) = connection else {
+        unreachable!("it was opened as SQLite just above")
+    };
+    Ok((lock, *sqlite))
+}
+
+/// The statements that mark a file as ours, at this format version.
+pub(crate) fn stamp(version: usize) -> String {
+    format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version};")
+}
+
+pub(crate) fn expect_ours(path: &Path) -> Result<()> {
+    if path.is_file() && read_version(path)? > 0 {
+        return Ok(());
+    }
+    Err(Error::Fault(format!("there is no paceline database at {}", path.display())))
+}
+
+/// Writes a consistent copy of a database that may be in use. The copy appears whole or not at all.
+pub fn backup(path: &Path, copy: &Path) -> Result<()> {
+    expect_ours(path)?;
+    if copy.exists() {
+        return Err(Error::Fault(format!("{} exists already; name a new file", copy.display())));
+    }
+    let partial = with_suffix(copy, &format!(".partial-{}", std::process::id()));
+    let file = private_file().create_new(true).open(&partial)?;
+    let write = || -> Result<()> {
+        let name = partial
+            .to_str()
+            .ok_or_else(|| Error::Fault("the copy's path is not UTF-8".to_owned()))?;
+        Sqlite::open(path, Access::Read)?.execute("VACUUM INTO $1", &[Value::Text(name)])?;
+        file.sync_all()?;
+        Ok(std::fs::rename(&partial, copy)?)
+    };
+    write().inspect_err(|_| drop(std::fs::remove_file(&partial)))
+}
+
+/// Reads without writing, so that a file that is then refused stays as it was.
+fn read_version(path: &Path) -> Result<usize> {
+    let mut connection = Connection::Sqlite(Box::new(Sqlite::open(path, Access::Read)?));
+    let mut tx = Tx::new(&mut connection);
+    let has_tables: bool = tx.scalar("SELECT COUNT(*) FROM sqlite_schema", &[])?;
+    if has_tables && tx.scalar::<i64>("PRAGMA application_id", &[])? != APPLICATION_ID {
+        return Err(Error::Fault(
+            "it is another program's SQLite database; name a new file".to_owned(),
+        ));
+    }
+    migrate::version(&mut connection)
+}
+
+/// The database holds webhook secrets, so only its owner may read it. SQLite gives its log the same mode.
+fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}

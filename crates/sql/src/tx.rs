@@ -1,0 +1,136 @@
+use crate::connection::Connection;
+use crate::{Error, FromValue, Result, Value, postgres, sqlite};
+
+/// A job's handle on the database.
+pub struct Tx<'c> {
+    pub(crate) connection: &'c mut Connection,
+    pub(crate) changes: Vec<String>,
+    pub(crate) lost_race: bool,
+}
+
+impl<'c> Tx<'c> {
+    pub(crate) fn new(connection: &'c mut Connection) -> Self {
+        Self { connection, changes: Vec::new(), lost_race: false }
+    }
+
+    /// Runs a statement and returns the number of rows that it changed.
+    pub fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        self.connection.execute(sql, params)
+    }
+
+    /// Streams a query's rows.
+    pub fn each(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        mut sink: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.connection.query(sql, params, None, &mut sink)
+    }
+
+    pub fn all<T>(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.collect(sql, params, None, read)
+    }
+
+    /// The row of a query that gives at most one.
+    pub fn optional<T>(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, params, read)?.pop())
+    }
+
+    /// The only value of a query that always gives one.
+    pub fn scalar<T: for<'v> FromValue<'v>>(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+    ) -> Result<T> {
+        self.optional(sql, params, |row| row.get(0))?
+            .ok_or_else(|| Error::Fault(format!("no row from: {sql}")))
+    }
+
+    /// Runs a query whose last placeholder is `= ANY($n)` for distinct `keys`. The rows come in no stated order.
+    pub fn all_matching<T>(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        keys: &[Value<'_>],
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        if keys.is_empty() { Ok(Vec::new()) } else { self.collect(sql, params, Some(keys), read) }
+    }
+
+    /// Runs `head VALUES … tail` for the rows, in order, and returns how many it wrote.
+    pub fn insert<const N: usize>(
+        &mut self,
+        head: &str,
+        tail: &str,
+        rows: &[[Value<'_>; N]],
+    ) -> Result<u64> {
+        if rows.is_empty() {
+            Ok(0)
+        } else {
+            self.connection.insert(head, tail, N, rows.as_flattened())
+        }
+    }
+
+    /// Waits until no other transaction holds the lock of this name, and keeps it until this one ends.
+    pub fn lock(&mut self, name: &str) -> Result<()> {
+        match self.connection {
+            Connection::Sqlite(_) => Ok(()),
+            Connection::Postgres(postgres) => postgres.lock(name),
+        }
+    }
+
+    /// Once this job is committed, tells every node of `change`. This node hears before the job returns.
+    pub fn announce(&mut self, change: String) {
+        self.changes.push(change);
+    }
+
+    /// The error to return when a concurrent transaction made this job's reading stale. The job is undone and run again.
+    pub fn lost_race(&mut self) -> Error {
+        self.lost_race = true;
+        Error::Unavailable("the write kept losing races with other writes".to_owned())
+    }
+
+    fn collect<T>(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        keys: Option<&[Value<'_>]>,
+        mut read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.connection
+            .query(sql, params, keys, &mut |row| read(row).map(|item| all.push(item)))?;
+        Ok(all)
+    }
+}
+
+/// One row of a query's result.
+pub struct Row<'r>(pub(crate) DriverRow<'r>);
+
+pub(crate) enum DriverRow<'r> {
+    Sqlite(&'r rusqlite::Row<'r>),
+    Postgres(&'r tokio_postgres::Row),
+}
+
+impl<'r> Row<'r> {
+    pub fn get<T: FromValue<'r>>(&self, column: usize) -> Result<T> {
+        let value = match self.0 {
+            DriverRow::Sqlite(row) => sqlite::column(row, column),
+            DriverRow::Postgres(row) => postgres::column(row, column),
+        };
+        value.and_then(T::from_value).ok_or_else(|| {
+            Error::Fault(format!("column {column} holds no {}", std::any::type_name::<T>()))
+        })
+    }
+}
