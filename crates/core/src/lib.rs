@@ -1,1 +1,40 @@
-//! The rules of the paceline link service.
+//! The rules of the paceline link service. Every door (the API, the redirect, the console) calls the use cases on [`Core`].
+
+mod admin_token;
+mod batches;
+mod cache;
+mod change;
+mod clicks;
+mod clock;
+mod domains;
+mod error;
+mod first_start;
+mod ids;
+mod instance;
+mod keys;
+mod lanes;
+mod links;
+mod maintenance;
+mod plans;
+mod secret;
+mod text;
+mod usage;
+mod webhooks;
+mod workspaces;
+
+pub use cache::FreshCache;
+pub use change::Change;
+pub use clicks::Visitor;
+pub use clock::Clock;
+pub use domains::{Hosts, Origin};
+pub use error::{Error, Result};
+pub use first_start::NewSecrets;
+pub use ids::{DeliveryId, KeyId, LinkId, WebhookId, WorkspaceId};
+pub use instance::{Core, Settings, backup, copy_to_postgres};
+pub use keys::{Access, KeyManager};
+pub use links::{Batch, Created, Idempotency, Resolved, Target};
+pub use paceline_sql::{Error as StorageError, Location};
+pub use secret::SecretHash;
+pub use usage::{Meter, RecentUse};
+pub use webhooks::{Answer, Attempt};
+pub use workspaces::WorkspaceSummary;

@@ -1,0 +1,44 @@
+use paceline_sql::{Notice, Tx};
+
+use crate::WorkspaceId;
+
+/// A committed write that makes something cached out of date, on this node or another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change<'a> {
+    Plans,
+    Domains,
+    /// The workspace's name, plan or keys.
+    Access(WorkspaceId),
+    /// The workspace was suspended, restored or deleted, which reaches its links as well as its keys.
+    Standing(WorkspaceId),
+    /// The link at this address.
+    Link(&'a str),
+    Everything,
+}
+
+impl Change<'_> {
+    pub(crate) fn announce(self, tx: &mut Tx<'_>) {
+        tx.announce(match self {
+            Self::Plans => "plans ".to_owned(),
+            Self::Domains => "domains ".to_owned(),
+            Self::Access(workspace) => format!("access {workspace}"),
+            Self::Standing(workspace) => format!("standing {workspace}"),
+            Self::Link(address) => format!("link {address}"),
+            Self::Everything => "everything ".to_owned(),
+        });
+    }
+}
+
+impl<'a> From<Notice<'a>> for Change<'a> {
+    fn from(notice: Notice<'a>) -> Self {
+        let Notice::Changed(text) = notice else { return Self::Everything };
+        match text.split_once(' ') {
+            Some(("plans", _)) => Self::Plans,
+            Some(("domains", _)) => Self::Domains,
+            Some(("access", id)) => id.parse().map_or(Self::Everything, Self::Access),
+            Some(("standing", id)) => id.parse().map_or(Self::Everything, Self::Standing),
+            Some(("link", address)) => Self::Link(address),
+            _ => Self::Everything,
+        }
+    }
+}

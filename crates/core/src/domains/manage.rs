@@ -1,0 +1,88 @@
+use paceline_api::{ApiError, Domain, ErrorCode};
+use paceline_sql::{Tx, params};
+use url::Host;
+
+use crate::{Change, Core, Result, WorkspaceId, lanes, links, workspaces};
+
+impl Core {
+    pub async fn domains(&self, workspace: WorkspaceId) -> Result<Vec<Domain>> {
+        self.db
+            .read(lanes::OPERATOR, move |tx| {
+                workspaces::find(tx, workspace).and_then(|_| of_workspace(tx, workspace))
+            })
+            .await
+    }
+
+    pub async fn add_domain(&self, workspace: WorkspaceId, host: &str) -> Result<Domain> {
+        let rule = "must be a host name without scheme, port or path, such as go.example.com.";
+        let host = normalise(host).ok_or_else(|| ApiError::invalid_field("host", rule))?;
+        if host == self.origin.host() {
+            return Err(ApiError::invalid_field(
+                "host",
+                "is the server's own, which every workspace shares. Give another.",
+            )
+            .into());
+        }
+        let created_at = self.clock.now();
+        self.db
+            .write(lanes::OPERATOR, move |tx| {
+                workspaces::lock(tx, workspace)?;
+                let sql = "INSERT INTO domains (host, workspace_id, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+                if tx.execute(sql, &params![host, workspace, created_at])? == 0 {
+                    let message = "A workspace has that host already. Remove it there first.";
+                    return Err(ApiError::new(ErrorCode::InUse, message).in_field("host").into());
+                }
+                Change::Domains.announce(tx);
+                Ok(Domain { host: host.clone(), workspace_id: workspace.to_string(), created_at })
+            })
+            .await
+    }
+
+    pub async fn remove_domain(&self, workspace: WorkspaceId, host: &str) -> Result<()> {
+        let host = normalise(host).ok_or_else(|| ApiError::not_found("domain"))?;
+        self.db
+            .write(lanes::OPERATOR, move |tx| {
+                workspaces::lock(tx, workspace)?;
+                if tx.execute(
+                    "DELETE FROM domains WHERE host = $1 AND workspace_id = $2",
+                    &params![host, workspace],
+                )? == 0
+                {
+                    return Err(ApiError::not_found("domain").into());
+                }
+                if links::any_on_domain(tx, workspace, &host)? {
+                    return Err(ApiError::new(
+                        ErrorCode::InUse,
+                        "The domain has links. Delete them first.",
+                    )
+                    .into());
+                }
+                Change::Domains.announce(tx);
+                Ok(())
+            })
+            .await
+    }
+}
+
+pub(crate) fn of_workspace(tx: &mut Tx<'_>, workspace: WorkspaceId) -> Result<Vec<Domain>> {
+    let sql = "SELECT host, created_at FROM domains WHERE workspace_id = $1 ORDER BY host";
+    Ok(tx.all(sql, &params![workspace], |row| {
+        Ok(Domain {
+            host: row.get(0)?,
+            workspace_id: workspace.to_string(),
+            created_at: row.get(1)?,
+        })
+    })?)
+}
+
+/// A host name as browsers send it: in lower case and punycode, without a closing dot.
+pub(crate) fn normalise(host: &str) -> Option<String> {
+    let Ok(Host::Domain(name)) = Host::parse(host.strip_suffix('.').unwrap_or(host)) else {
+        return None;
+    };
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len())
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    (name.len() <= 253 && name.split('.').all(is_label)).then_some(name)
+}

@@ -1,0 +1,43 @@
+use jiff::Timestamp;
+use paceline_api::{NewKey, NewWorkspace};
+use paceline_sql::{Db, params};
+
+use crate::{KeyManager, Result, SecretHash, keys, lanes, plans, secret, workspaces};
+
+/// The secrets that this start made. They are stored only as hashes, so this is the one chance to show them.
+#[derive(Default)]
+pub struct NewSecrets {
+    pub key: Option<String>,
+    pub admin_token: Option<String>,
+}
+
+/// Gives an empty database its catalog, workspace and key, and returns the admin token in force.
+pub(crate) async fn run(
+    db: &Db,
+    given_token: Option<SecretHash>,
+    now: Timestamp,
+) -> Result<(SecretHash, NewSecrets)> {
+    db.write(lanes::OPERATOR, move |tx| {
+        tx.lock("first_start")?;
+        let mut secrets = NewSecrets::default();
+        let stored = tx.optional("SELECT admin_token_hash FROM installation", &[], |row| {
+            row.get::<Option<SecretHash>>(0)
+        })?;
+        if stored.is_none() {
+            tx.execute("INSERT INTO installation (last_workspace_id) VALUES (0)", &[])?;
+            plans::store_defaults(tx)?;
+            let workspace =
+                NewWorkspace { name: "default".to_owned(), plan: plans::OWNER.to_owned() };
+            let (workspace, _) = workspaces::create(tx, &workspace, now)?;
+            let key = NewKey { name: "first key".to_owned(), ..NewKey::default() };
+            secrets.key = Some(keys::mint(tx, &KeyManager::Operator, workspace, &key, now)?.secret);
+        }
+        if let Some(token) = given_token.or(stored.flatten()) {
+            return Ok((token, secrets));
+        }
+        let token = SecretHash::of(secrets.admin_token.insert(secret::generate("pla_")));
+        tx.execute("UPDATE installation SET admin_token_hash = $1", &params![token])?;
+        Ok((token, secrets))
+    })
+    .await
+}

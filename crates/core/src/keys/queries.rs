@@ -1,0 +1,101 @@
+use jiff::Timestamp;
+use paceline_api::{Key, Scope};
+use paceline_sql::{Result, Row, Tx, params};
+
+use crate::{KeyId, SecretHash, WorkspaceId};
+
+pub(crate) const COLUMNS: &str = "keys.id, keys.workspace_id, keys.name, keys.prefix, keys.scopes, keys.created_at, keys.expires_at, keys.revoked_at";
+
+/// The stored bit of each scope. These never change.
+fn bit(scope: Scope) -> i64 {
+    match scope {
+        Scope::LinksRead => 1,
+        Scope::LinksWrite => 2,
+        Scope::AnalyticsRead => 4,
+        Scope::KeysManage => 8,
+        Scope::WebhooksManage => 16,
+    }
+}
+
+/// Reads [`COLUMNS`], which must come first.
+pub(crate) fn read(row: &Row<'_>) -> Result<Key> {
+    let scopes: i64 = row.get(4)?;
+    Ok(Key {
+        id: row.get::<KeyId>(0)?.to_string(),
+        workspace_id: row.get::<WorkspaceId>(1)?.to_string(),
+        name: row.get(2)?,
+        prefix: row.get(3)?,
+        scopes: Scope::ALL.into_iter().filter(|scope| scopes & bit(*scope) != 0).collect(),
+        created_at: row.get(5)?,
+        expires_at: row.get(6)?,
+        revoked_at: row.get(7)?,
+    })
+}
+
+pub(super) fn of_workspace(tx: &mut Tx<'_>, workspace: WorkspaceId) -> Result<Vec<Key>> {
+    tx.all(
+        &format!("SELECT {COLUMNS} FROM keys WHERE workspace_id = $1 ORDER BY created_at, id"),
+        &params![workspace],
+        read,
+    )
+}
+
+pub(super) fn lock(tx: &mut Tx<'_>, id: KeyId) -> Result<Option<(WorkspaceId, Key)>> {
+    tx.optional(
+        &format!("SELECT {COLUMNS} FROM keys WHERE id = $1 FOR UPDATE"),
+        &params![id],
+        |row| Ok((row.get(1)?, read(row)?)),
+    )
+}
+
+/// The keys that are live, or ended less than `grace_micros` ago.
+pub(super) fn places_taken(
+    tx: &mut Tx<'_>,
+    workspace: WorkspaceId,
+    now: Timestamp,
+    grace_micros: i64,
+) -> Result<u64> {
+    // Without a grace period, a revoked key is out even if the node that revoked it had a faster clock.
+    let revoked_after =
+        if grace_micros == 0 { i64::MAX } else { now.as_microsecond() - grace_micros };
+    let sql = "SELECT COUNT(*) FROM keys
+        WHERE workspace_id = $1 AND (revoked_at IS NULL OR revoked_at > $2) AND (expires_at IS NULL OR expires_at > $3)";
+    tx.scalar(sql, &params![workspace, revoked_after, now.as_microsecond() - grace_micros])
+}
+
+pub(super) fn insert(
+    tx: &mut Tx<'_>,
+    id: KeyId,
+    workspace: WorkspaceId,
+    key: &Key,
+    hash: SecretHash,
+) -> Result<()> {
+    let scopes = key.scopes.iter().fold(0, |bits, scope| bits | bit(*scope));
+    let sql = "INSERT INTO keys (id, workspace_id, name, prefix, scopes, created_at, expires_at, secret_hash)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+    tx.execute(
+        sql,
+        &params![id, workspace, key.name, key.prefix, scopes, key.created_at, key.expires_at, hash],
+    )
+    .map(drop)
+}
+
+pub(super) fn replace_secret(
+    tx: &mut Tx<'_>,
+    id: KeyId,
+    prefix: &str,
+    hash: SecretHash,
+    old_until: Option<Timestamp>,
+) -> Result<()> {
+    let sql = "UPDATE keys SET old_secret_hash = secret_hash, old_secret_until = $4, secret_hash = $3, prefix = $2 WHERE id = $1";
+    tx.execute(sql, &params![id, prefix, hash, old_until.unwrap_or(Timestamp::UNIX_EPOCH)])
+        .map(drop)
+}
+
+pub(super) fn revoke(tx: &mut Tx<'_>, id: KeyId, now: Timestamp) -> Result<()> {
+    tx.execute(
+        "UPDATE keys SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL",
+        &params![id, now],
+    )
+    .map(drop)
+}

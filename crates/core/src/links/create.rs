@@ -1,0 +1,250 @@
+//! Creating links. A single create is a bulk of one.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use paceline_api::{ApiError, BulkResult, ErrorCode, EventType, NewLink, Plan};
+use paceline_sql::Tx;
+
+use super::draft::Draft;
+use super::judge::{self, Judgement, Verdict};
+use super::record::Record;
+use super::{Idempotency, queries, slug};
+use crate::webhooks::Subscribers;
+use crate::workspaces::Ledger;
+use crate::{Change, Core, Hosts, LinkId, Origin, Result, WorkspaceId};
+
+/// Rows that are checked as far as they can be without the database.
+pub struct Batch {
+    rows: Vec<Result<Draft, ApiError>>,
+    is_bulk: bool,
+    idempotency: Option<Idempotency>,
+    hosts: Arc<Hosts>,
+    now: Timestamp,
+}
+
+/// What became of a [`Batch`].
+pub struct Created {
+    rows: Vec<Result<Draft, ApiError>>,
+    verdicts: Vec<Verdict>,
+    stored: Vec<Record>,
+    is_replay: bool,
+    origin: Origin,
+}
+
+#[derive(serde::Serialize)]
+struct LinkCreated<'a> {
+    link_id: LinkId,
+    short_url: String,
+    url: &'a str,
+    external_id: Option<&'a str>,
+}
+
+impl Batch {
+    pub fn single(
+        link: NewLink,
+        idempotency: Option<Idempotency>,
+        hosts: Arc<Hosts>,
+        now: Timestamp,
+    ) -> Self {
+        Self { is_bulk: false, ..Self::bulk([Ok(link)], idempotency, hosts, now) }
+    }
+
+    /// A row that could not be read is given as its error, and fails alone.
+    pub fn bulk(
+        rows: impl IntoIterator<Item = Result<NewLink, ApiError>>,
+        idempotency: Option<Idempotency>,
+        hosts: Arc<Hosts>,
+        now: Timestamp,
+    ) -> Self {
+        let rows = rows.into_iter().map(|row| Draft::new(row?, &hosts, now)).collect();
+        Self { rows, is_bulk: true, idempotency, hosts, now }
+    }
+
+    fn write(
+        &mut self,
+        tx: &mut Tx<'_>,
+        workspace: WorkspaceId,
+        allowance: Option<u64>,
+        origin: &Origin,
+    ) -> Result<Created> {
+        let ledger = Ledger::lock(tx, workspace, self.now)?;
+        if let Some(key) = &self.idempotency
+            && let Some(verdicts) = key.recall(tx, workspace, self.is_bulk, self.now)?
+        {
+            let stored = queries::by_ids(tx, verdicts.iter().filter_map(Verdict::link).collect())?;
+            return Ok(Created {
+                rows: std::mem::take(&mut self.rows),
+                verdicts,
+                stored,
+                is_replay: true,
+                origin: origin.clone(),
+            });
+        }
+
+        let Judgement { verdicts, stored, reclaimed } =
+            judge::judge(tx, workspace, &self.hosts, &self.rows, ledger.next_ids())?;
+        let mut new = Vec::new();
+        for (row, verdict) in self.rows.iter_mut().zip(&verdicts) {
+            if let (Ok(draft), Verdict::Created(id)) = (row, verdict) {
+                draft.record.id = *id;
+                new.push(draft);
+            }
+        }
+        if !new.is_empty() {
+            let subscribers = Subscribers::of(tx, workspace)?;
+            ledger.check(new.len() as u64, allowance)?;
+            let reclaimed: HashSet<_> = reclaimed.into_iter().collect();
+            for deleted in stored.iter().filter(|record| reclaimed.contains(&record.id)) {
+                queries::remove(tx, deleted.id)?;
+                Change::Link(&deleted.address()).announce(tx);
+            }
+            insert(tx, &mut new)?;
+            ledger.spend(tx, new.len() as u64, allowance, &subscribers, self.now)?;
+            let events = new.iter().map(|draft| &draft.record).map(|link| {
+                let short_url = origin.short_url(&link.domain, &link.slug);
+                (
+                    self.now,
+                    LinkCreated {
+                        link_id: link.id,
+                        short_url,
+                        url: &link.url,
+                        external_id: link.external_id.as_deref(),
+                    },
+                )
+            });
+            subscribers.emit(tx, EventType::LinkCreated, events)?;
+        }
+        let is_success = self.is_bulk || verdicts.iter().all(|verdict| verdict.link().is_some());
+        if let Some(key) = self.idempotency.as_ref().filter(|_| is_success) {
+            key.remember(tx, workspace, self.is_bulk, &verdicts, self.now)?;
+        }
+        // A job that succeeded is not run again, so it can hand its rows on.
+        Ok(Created {
+            rows: std::mem::take(&mut self.rows),
+            verdicts,
+            stored,
+            is_replay: false,
+            origin: origin.clone(),
+        })
+    }
+}
+
+fn insert(tx: &mut Tx<'_>, drafts: &mut [&mut Draft]) -> Result<()> {
+    // In slug order, so that two workspaces that want the same slugs cannot each wait for the other.
+    let mut chosen: Vec<_> =
+        drafts.iter().filter(|draft| draft.slug_is_chosen).map(|draft| &draft.record).collect();
+    chosen.sort_unstable_by_key(|link| (&link.slug, &link.domain));
+    if queries::insert(tx, chosen.iter().copied())? < chosen.len() {
+        return Err(tx.lost_race().into());
+    }
+    let mut waiting: Vec<_> = drafts
+        .iter_mut()
+        .filter(|draft| !draft.slug_is_chosen)
+        .map(|draft| &mut draft.record)
+        .collect();
+    while queries::insert(tx, waiting.iter().map(|link| &**link))? < waiting.len() {
+        let written = queries::ids_from(tx, waiting[0].id)?;
+        waiting.retain(|link| written.binary_search(&link.id).is_err());
+        waiting.iter_mut().for_each(|link| link.slug = slug::random());
+    }
+    Ok(queries::index_tags(tx, drafts.iter().map(|draft| &draft.record))?)
+}
+
+impl Core {
+    /// Writes the batch's new links in one transaction. If the plan's allowance cannot take them all, it writes none.
+    pub async fn create_links(
+        &self,
+        workspace: WorkspaceId,
+        plan: &Plan,
+        mut batch: Batch,
+    ) -> Result<Created> {
+        let (allowance, origin) = (plan.monthly_links, self.origin.clone());
+        self.db
+            .write(workspace.lane(), move |tx| batch.write(tx, workspace, allowance, &origin))
+            .await
+    }
+}
+
+impl Verdict {
+    fn link(&self) -> Option<LinkId> {
+        match *self {
+            Self::Created(id) | Self::Existing(id) => Some(id),
+            Self::Malformed | Self::Refused(_) => None,
+        }
+    }
+}
+
+impl Created {
+    /// Whether these are an earlier request's results, found by its `Idempotency-Key`.
+    pub fn is_replay(&self) -> bool {
+        self.is_replay
+    }
+
+    /// One result a row, in order.
+    pub fn into_results(self) -> impl Iterator<Item = BulkResult> {
+        let Self { rows, verdicts, stored, is_replay, origin } = self;
+        let mut known: HashMap<_, _> =
+            stored.into_iter().map(|record| (record.id, record)).collect();
+        let repeated: HashSet<_> = verdicts
+            .iter()
+            .filter(|verdict| matches!(verdict, Verdict::Existing(_)))
+            .filter_map(Verdict::link)
+            .collect();
+        rows.into_iter().zip(verdicts).map(move |(row, verdict)| {
+            let record = match (verdict, row) {
+                (Verdict::Refused(conflict), _) => return BulkResult::Failed(conflict.into()),
+                (Verdict::Malformed, Err(error)) => return BulkResult::Failed(error),
+                (Verdict::Created(id), Ok(draft)) if !is_replay => {
+                    if repeated.contains(&id) {
+                        known.insert(id, draft.record.clone());
+                    }
+                    Some(draft.record)
+                }
+                _ => verdict.link().and_then(|id| known.get(&id).cloned()),
+            };
+            match (record.map(|record| record.into_link(&origin)), verdict) {
+                (Some(link), Verdict::Created(_)) => BulkResult::Created { link },
+                (Some(link), _) => BulkResult::Existing { link },
+                (None, _) => BulkResult::Failed(ApiError::new(
+                    ErrorCode::NotFound,
+                    "The first request's link is gone. Use a new `Idempotency-Key`.",
+                )),
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Clock, Location, Settings};
+
+    #[tokio::test]
+    async fn a_random_slug_that_collides_is_drawn_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Location::Sqlite(folder.path().join("links.db"));
+        let origin = "http://short.test".parse().unwrap();
+        let (core, _) = Core::open(
+            Settings { database, shared: false, origin, admin_token: None, clock: Clock::system() },
+            |_| (),
+        )
+        .await
+        .unwrap();
+        let owner = core.workspace_summary(WorkspaceId(1)).await.unwrap();
+
+        let rows = (0..3).map(|page| Ok(NewLink::to(format!("https://example.com/{page}"))));
+        let mut batch = Batch::bulk(rows, None, core.hosts().await.unwrap(), core.clock().now());
+        batch.rows.iter_mut().flatten().for_each(|draft| draft.record.slug = "unlucky".to_owned());
+        let created = core.create_links(WorkspaceId(1), &owner.plan, batch).await.unwrap();
+
+        let mut slugs = HashSet::default();
+        for result in created.into_results() {
+            let BulkResult::Created { link } = result else { panic!("{result:?}") };
+            assert_eq!(core.link(WorkspaceId(1), link.id.parse().unwrap()).await.unwrap(), link);
+            slugs.insert(link.slug);
+        }
+        assert_eq!(slugs.len(), 3);
+    }
+}

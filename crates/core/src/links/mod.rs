@@ -1,0 +1,20 @@
+mod create;
+mod destination;
+mod draft;
+mod edit;
+mod idempotency;
+mod judge;
+mod list;
+mod loops;
+mod queries;
+mod record;
+mod resolve;
+mod slug;
+
+pub use create::{Batch, Created};
+pub(crate) use destination::parse as parse_url;
+pub use idempotency::Idempotency;
+pub(crate) use idempotency::forget_old_idempotency_keys;
+pub(crate) use queries::{any_on_domain, by_ids, erase, live};
+pub use resolve::{Resolved, Target};
+pub(crate) use resolve::{TargetCache, forget_targets, target_cache};

@@ -1,0 +1,246 @@
+use std::ops::RangeInclusive;
+
+use paceline_sql::{Result, Row, ToValue, Tx, Value, params};
+
+use super::record::{Record, State, external_hash};
+use crate::{LinkId, WorkspaceId};
+
+pub(super) const COLUMNS: &str =
+    "id, state, domain, slug, url, title, tags, expires_at, external_id, forward_query, created_at,
+    imported_clicks + COALESCE((SELECT people FROM click_totals WHERE subject = id), 0)";
+
+pub(super) fn read(row: &Row<'_>) -> Result<Record> {
+    Ok(Record {
+        id: row.get(0)?,
+        state: match row.get::<i64>(1)? {
+            0 => State::Live,
+            1 => State::Deleted,
+            _ => State::TakenDown,
+        },
+        domain: row.get(2)?,
+        slug: row.get(3)?,
+        url: row.get(4)?,
+        title: row.get(5)?,
+        tags: row.get(6)?,
+        expires_at: row.get(7)?,
+        external_id: row.get(8)?,
+        forward_query: row.get(9)?,
+        created_at: row.get(10)?,
+        clicks: row.get(11)?,
+    })
+}
+
+/// In sorted order, so that SQLite walks each index once.
+fn matching<K: ToValue + Ord>(
+    tx: &mut Tx<'_>,
+    column: &str,
+    mut keys: Vec<K>,
+) -> Result<Vec<Record>> {
+    keys.sort_unstable();
+    keys.dedup();
+    let keys: Vec<_> = keys.iter().map(K::to_value).collect();
+    tx.all_matching(
+        &format!("SELECT {COLUMNS} FROM links WHERE {column} = ANY($1)"),
+        &[],
+        &keys,
+        read,
+    )
+}
+
+/// In any state.
+pub(crate) fn by_ids(tx: &mut Tx<'_>, ids: Vec<LinkId>) -> Result<Vec<Record>> {
+    matching(tx, "id", ids)
+}
+
+pub(crate) fn live(tx: &mut Tx<'_>, id: LinkId) -> crate::Result<Record> {
+    let found = by_ids(tx, vec![id])?.pop().filter(|record| record.state == State::Live);
+    Ok(found.ok_or_else(LinkId::not_found)?)
+}
+
+/// In any state and workspace, and on any domain.
+pub(super) fn by_slugs(tx: &mut Tx<'_>, slugs: Vec<&str>) -> Result<Vec<Record>> {
+    matching(tx, "slug", slugs)
+}
+
+/// The workspace's live links that may have these ids.
+pub(super) fn by_external_ids<'a>(
+    tx: &mut Tx<'_>,
+    workspace: WorkspaceId,
+    ids: impl Iterator<Item = &'a str>,
+) -> Result<Vec<Record>> {
+    let mut found =
+        matching(tx, "external_hash", ids.map(|id| external_hash(workspace, id)).collect())?;
+    found.retain(|record| record.id.workspace() == workspace);
+    Ok(found)
+}
+
+/// The link that a visit finds: the first of `slugs` that is taken on `domain`.
+pub(super) fn first_at(tx: &mut Tx<'_>, domain: &str, slugs: &[String]) -> Result<Option<Record>> {
+    let sql = format!("SELECT {COLUMNS} FROM links WHERE slug = $1 AND domain = $2");
+    slugs
+        .iter()
+        .find_map(|slug| tx.optional(&sql, &params![slug, domain], read).transpose())
+        .transpose()
+}
+
+pub(crate) fn any_on_domain(tx: &mut Tx<'_>, workspace: WorkspaceId, domain: &str) -> Result<bool> {
+    let (before, after) = workspace.link_bounds();
+    let sql =
+        "SELECT id FROM links WHERE id > $1 AND id < $2 AND domain = $3 AND state = 0 LIMIT 1";
+    Ok(tx.optional(sql, &params![before, after, domain], |_| Ok(()))?.is_some())
+}
+
+fn hash_of(record: &Record) -> Value<'static> {
+    record
+        .external_id
+        .as_ref()
+        .map_or(Value::Null, |id| Value::Integer(external_hash(record.id.workspace(), id)))
+}
+
+/// Skips a link whose slug is taken, and returns how many it wrote.
+pub(super) fn insert<'a>(
+    tx: &mut Tx<'_>,
+    records: impl Iterator<Item = &'a Record>,
+) -> Result<usize> {
+    let head = "INSERT INTO links (id, domain, slug, url, title, tags, expires_at, external_id, external_hash, forward_query, created_at, imported_clicks)";
+    let row = |link: &'a Record| {
+        let hash = hash_of(link);
+        let Record {
+            id,
+            domain,
+            slug,
+            url,
+            title,
+            tags,
+            expires_at,
+            external_id,
+            forward_query,
+            created_at,
+            clicks,
+            ..
+        } = link;
+        let [
+            id,
+            domain,
+            slug,
+            url,
+            title,
+            tags,
+            expires_at,
+            external_id,
+            forward_query,
+            created_at,
+            clicks,
+        ] = params![
+            *id,
+            *domain,
+            *slug,
+            *url,
+            *title,
+            *tags,
+            *expires_at,
+            *external_id,
+            *forward_query,
+            *created_at,
+            *clicks
+        ];
+        [
+            id,
+            domain,
+            slug,
+            url,
+            title,
+            tags,
+            expires_at,
+            external_id,
+            hash,
+            forward_query,
+            created_at,
+            clicks,
+        ]
+    };
+    Ok(tx.insert(
+        head,
+        "ON CONFLICT (slug, domain) DO NOTHING",
+        &records.map(row).collect::<Vec<_>>(),
+    )? as usize)
+}
+
+pub(super) fn ids_from(tx: &mut Tx<'_>, first: LinkId) -> Result<Vec<LinkId>> {
+    let (_, after) = first.workspace().link_bounds();
+    tx.all(
+        "SELECT id FROM links WHERE id >= $1 AND id < $2 ORDER BY id",
+        &params![first, after],
+        |row| row.get(0),
+    )
+}
+
+pub(super) fn update(tx: &mut Tx<'_>, link: &Record) -> Result<()> {
+    let sql = "UPDATE links SET url = $2, title = $3, tags = $4, expires_at = $5, external_id = $6, external_hash = $7, forward_query = $8
+        WHERE id = $1";
+    let hash = hash_of(link);
+    tx.execute(
+        sql,
+        &params![
+            link.id,
+            link.url,
+            link.title,
+            link.tags,
+            link.expires_at,
+            link.external_id,
+            hash,
+            link.forward_query
+        ],
+    )
+    .map(drop)
+}
+
+/// Frees the link's `external_id` and keeps its slug.
+pub(super) fn retire(tx: &mut Tx<'_>, id: LinkId, state: State) -> Result<()> {
+    tx.execute(
+        "UPDATE links SET state = $2, external_hash = NULL WHERE id = $1",
+        &params![id, state as i64],
+    )
+    .map(drop)
+}
+
+/// Makes way for the same workspace's new link at a deleted link's slug.
+pub(super) fn remove(tx: &mut Tx<'_>, id: LinkId) -> Result<()> {
+    tx.execute("DELETE FROM links WHERE id = $1", &params![id]).map(drop)
+}
+
+pub(super) fn index_tags<'a>(
+    tx: &mut Tx<'_>,
+    records: impl Iterator<Item = &'a Record>,
+) -> Result<()> {
+    let rows: Vec<_> = records
+        .flat_map(|link| link.tags().map(|tag| [Value::Text(tag), link.id.to_value()]))
+        .collect();
+    tx.insert("INSERT INTO link_tags (tag, link_id)", "", &rows).map(drop)
+}
+
+pub(super) fn unindex_tags(tx: &mut Tx<'_>, link: &Record) -> Result<()> {
+    link.tags().try_for_each(|tag| {
+        tx.execute("DELETE FROM link_tags WHERE tag = $1 AND link_id = $2", &params![tag, link.id])
+            .map(drop)
+    })
+}
+
+/// Leaves nothing of these links but their slugs.
+pub(crate) fn erase(tx: &mut Tx<'_>, ids: &RangeInclusive<LinkId>) -> Result<()> {
+    let range = params![*ids.start(), *ids.end()];
+    let tags = tx.all(
+        "SELECT DISTINCT tags FROM links WHERE id BETWEEN $1 AND $2 AND tags IS NOT NULL",
+        &range,
+        |row| row.get::<String>(0),
+    )?;
+    for tag in tags.iter().flat_map(|tags| tags.split('\n')).collect::<foldhash::HashSet<_>>() {
+        tx.execute(
+            "DELETE FROM link_tags WHERE link_id BETWEEN $1 AND $2 AND tag = $3",
+            &params![range[0], range[1], tag],
+        )?;
+    }
+    let sql = "UPDATE links SET state = 2, url = '', title = NULL, tags = NULL, external_id = NULL, external_hash = NULL, imported_clicks = 0
+        WHERE id BETWEEN $1 AND $2";
+    tx.execute(sql, &range).map(drop)
+}

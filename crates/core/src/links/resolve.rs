@@ -1,0 +1,111 @@
+//! From a visited host and path to a destination.
+
+use bytes::Bytes;
+use compact_str::CompactString;
+use jiff::Timestamp;
+use paceline_sql::{Tx, params};
+
+use super::record::address;
+use super::{destination, slug};
+use crate::{Change, Core, FreshCache, LinkId, Result, lanes};
+
+const CACHE_BYTES: u64 = 96 << 20;
+/// What an entry costs beside its text: its slot, its place in the index and its allocations' headers.
+const ENTRY_BYTES: usize = 192;
+
+pub(crate) type TargetCache = FreshCache<CompactString, Target>;
+
+/// As much of a link as a redirect needs.
+#[derive(Clone)]
+pub struct Target {
+    pub id: LinkId,
+    url: Bytes,
+    forward_query: bool,
+    /// In microseconds. The past for a link that is deleted, or whose workspace is suspended.
+    gone_at: i64,
+}
+
+pub enum Resolved {
+    Found(Target),
+    Gone,
+    Unknown,
+}
+
+impl Target {
+    /// The `Location` for a visit with this raw query.
+    pub fn location(self, query: Option<&str>) -> Bytes {
+        match query.filter(|query| self.forward_query && !query.is_empty()) {
+            Some(query) => destination::with_query(&self.url, query).into(),
+            None => self.url,
+        }
+    }
+}
+
+pub(crate) fn target_cache() -> TargetCache {
+    let weigh =
+        |address: &CompactString, target: &Target| ENTRY_BYTES + address.len() + target.url.len();
+    FreshCache::new(CACHE_BYTES as usize / (ENTRY_BYTES + 64), CACHE_BYTES, weigh)
+}
+
+pub(crate) fn forget_targets(cache: &TargetCache, change: Change<'_>) {
+    match change {
+        Change::Link(address) => cache.forget(address),
+        Change::Standing(workspace) => {
+            cache.forget_where(|target| target.id.workspace() == workspace)
+        }
+        Change::Everything => cache.forget_where(|_| true),
+        Change::Plans | Change::Domains | Change::Access(_) => {}
+    }
+}
+
+impl Core {
+    /// `path` is as the visitor sent it, without its leading slash.
+    pub async fn resolve(&self, host: &str, path: &str, now: Timestamp) -> Result<Resolved> {
+        let hosts = self.hosts().await?;
+        let domain = hosts.domain_of(host);
+        // Nearly every visit spells a cached slug exactly, and needs no decoding.
+        let target = match self.targets.get(&address(domain, path)) {
+            Some(target) => Some(target),
+            None => Box::pin(self.search_for_target(domain, path)).await?,
+        };
+        Ok(match target {
+            Some(target) if now.as_microsecond() < target.gone_at => Resolved::Found(target),
+            Some(_) => Resolved::Gone,
+            None => Resolved::Unknown,
+        })
+    }
+
+    async fn search_for_target(&self, domain: &str, path: &str) -> Result<Option<Target>> {
+        for slug in slug::meanings(path) {
+            let address = address(domain, &slug);
+            if let Some(target) = self.targets.get(&address) {
+                return Ok(Some(target));
+            }
+            let domain = domain.to_owned();
+            let load = self.db.read(lanes::VISITORS, move |tx| load(tx, &domain, &slug));
+            if let Some(target) = self.targets.fill(address, load).await? {
+                return Ok(Some(target));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn cached_links(&self) -> usize {
+        self.targets.entries()
+    }
+}
+
+fn load(tx: &mut Tx<'_>, domain: &str, slug: &str) -> paceline_sql::Result<Option<Target>> {
+    let sql = "SELECT links.id, url, forward_query, expires_at, state = 0 AND COALESCE(suspended, 1) = 0
+        FROM links LEFT JOIN workspaces ON workspaces.id = links.id >> 40 WHERE slug = $1 AND domain = $2";
+    tx.optional(sql, &params![slug, domain], |row| {
+        let gone_at =
+            if row.get(4)? { row.get::<Option<i64>>(3)?.unwrap_or(i64::MAX) } else { i64::MIN };
+        Ok(Target {
+            id: row.get(0)?,
+            url: Bytes::copy_from_slice(row.get::<&str>(1)?.as_bytes()),
+            forward_query: row.get(2)?,
+            gone_at,
+        })
+    })
+}

@@ -1,0 +1,61 @@
+//! The plan catalog. Enforcement and every published table read this one copy.
+
+mod defaults;
+mod queries;
+
+use paceline_api::{ApiError, ErrorCode, Plan};
+use paceline_sql::Tx;
+
+pub(crate) use defaults::OWNER;
+pub(crate) use queries::{find, hold, read_definition};
+
+use crate::{Change, Core, Result, lanes};
+
+impl Core {
+    /// The catalog, in the order that its plans were added.
+    pub async fn plans(&self) -> Result<Vec<Plan>> {
+        Ok(self.db.read(lanes::ANYONE, queries::all).await?)
+    }
+
+    /// Adds the plan called `name`, or replaces it.
+    pub async fn put_plan(&self, name: &str, mut plan: Plan) -> Result<Plan> {
+        if !plan.name.is_empty() && plan.name != name {
+            return Err(ApiError::invalid_field(
+                "name",
+                "must match the name in the path. Change it, or leave it out.",
+            )
+            .into());
+        }
+        name.clone_into(&mut plan.name);
+        plan.features.dedup();
+        plan.validate()?;
+        self.db
+            .write(lanes::OPERATOR, move |tx| {
+                queries::upsert(tx, &plan)?;
+                Change::Plans.announce(tx);
+                Ok(plan.clone())
+            })
+            .await
+    }
+
+    pub async fn delete_plan(&self, name: String) -> Result<()> {
+        self.db
+            .write(lanes::OPERATOR, move |tx| {
+                if !hold(tx, &name)? {
+                    return Err(ApiError::not_found("plan").into());
+                }
+                match queries::workspaces_on(tx, &name)? {
+                    0 => Ok(queries::delete(tx, &name)?),
+                    count => {
+                        let message = format!("The plan has {count} workspace(s) on it. Move them to another plan first.");
+                        Err(ApiError::new(ErrorCode::InUse, message).into())
+                    }
+                }
+            })
+            .await
+    }
+}
+
+pub(crate) fn store_defaults(tx: &mut Tx<'_>) -> Result<()> {
+    Ok(defaults::catalog().iter().try_for_each(|plan| queries::upsert(tx, plan))?)
+}

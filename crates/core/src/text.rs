@@ -1,0 +1,58 @@
+//! Rules for the short texts and the times that callers give.
+
+use jiff::Timestamp;
+use paceline_api::ApiError;
+
+/// One line of 1 to `most` characters, and not only spaces.
+pub(crate) fn check_line(field: &str, text: &str, most: usize) -> Result<(), ApiError> {
+    if text.trim().is_empty() {
+        return Err(ApiError::invalid_field(field, "cannot be blank. Give it some text."));
+    }
+    check_text(field, text, most, char::is_control)
+}
+
+/// Up to `most` characters. Titles taken from web pages hold line breaks and tabs, so those may stay.
+pub(crate) fn check_prose(field: &str, text: &str, most: usize) -> Result<(), ApiError> {
+    check_text(field, text, most, |character| {
+        character.is_ascii_control() && !matches!(character, '\t' | '\n' | '\r')
+    })
+}
+
+fn check_text(
+    field: &str,
+    text: &str,
+    most: usize,
+    is_banned: impl Fn(char) -> bool,
+) -> Result<(), ApiError> {
+    if text.len() > most && text.chars().nth(most).is_some() {
+        return Err(ApiError::invalid_field(
+            field,
+            format!("is longer than {most} characters. Shorten it."),
+        )
+        .with_limit(most as u64));
+    }
+    if text.contains(is_banned) {
+        return Err(ApiError::invalid_field(field, "holds a control character. Remove it."));
+    }
+    Ok(())
+}
+
+/// The time as it will be stored: to the microsecond, and within what RFC 3339 can write.
+pub(crate) fn stored_time(
+    field: &str,
+    time: Option<Timestamp>,
+) -> Result<Option<Timestamp>, ApiError> {
+    const YEAR_ZERO: Timestamp = Timestamp::constant(-62_167_219_200, 0);
+    time.map(|time| {
+        let stored = Timestamp::from_microsecond(time.as_microsecond())
+            .ok()
+            .filter(|time| *time >= YEAR_ZERO);
+        stored.ok_or_else(|| {
+            ApiError::invalid_field(
+                field,
+                "is out of range. Give an RFC 3339 time such as 2027-01-31T09:00:00Z.",
+            )
+        })
+    })
+    .transpose()
+}

@@ -1,0 +1,21 @@
+//! Each key's requests, refusals and peak use, by hour.
+
+mod batch;
+mod meter;
+mod report;
+
+pub(crate) use batch::{UsageBatch, forget_old_hours};
+pub use meter::Meter;
+pub(crate) use meter::Meters;
+pub use report::RecentUse;
+
+use jiff::Timestamp;
+
+const SECONDS_PER_HOUR: i64 = 3_600;
+/// Peaks are stored as millionths of the budget.
+const WHOLE_BUDGET: u64 = 1_000_000;
+
+/// Hours since 1970.
+fn hour_of(time: Timestamp) -> i64 {
+    time.as_second().div_euclid(SECONDS_PER_HOUR)
+}

@@ -1,0 +1,136 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use paceline_api::{ApiError, CreatedWebhook, ErrorCode, NewWebhook, Webhook, limits};
+use paceline_sql::{Tx, params};
+use url::Url;
+
+use super::{bits_of, types_in};
+use crate::ids::random_id;
+use crate::{Core, Result, WebhookId, WorkspaceId, lanes, links, workspaces};
+
+const PENDING_EVENTS: &str = "SELECT CAST(COALESCE(SUM(events), 0) AS BIGINT) FROM deliveries WHERE webhook_id = webhooks.id AND status = 0";
+
+impl Core {
+    /// Oldest first.
+    pub async fn webhooks(&self, workspace: WorkspaceId) -> Result<Vec<Webhook>> {
+        Ok(self.db.read(workspace.lane(), move |tx| of_workspace(tx, workspace)).await?)
+    }
+
+    /// `check_receiver` judges the address, which takes a resolver that this crate does not have.
+    pub async fn create_webhook(
+        &self,
+        workspace: WorkspaceId,
+        new: NewWebhook,
+        check_receiver: impl AsyncFnOnce(Url) -> Result<(), ApiError>,
+    ) -> Result<CreatedWebhook> {
+        let (url, parsed) = links::parse_url(new.url)?;
+        let bits = bits_of(&new.events);
+        if bits == 0 {
+            return Err(ApiError::invalid_field(
+                "events",
+                "is empty. Name at least one type, such as link.clicked.",
+            )
+            .into());
+        }
+        check_receiver(parsed).await?;
+
+        let (id, secret, created_at) =
+            (WebhookId(random_id()), rand::random::<[u8; 32]>(), self.clock.now());
+        let webhook = Webhook {
+            id: id.to_string(),
+            url: url.clone(),
+            events: types_in(bits),
+            created_at,
+            disabled_at: None,
+            backlog: 0,
+            dropped: 0,
+        };
+        let write = move |tx: &mut Tx<'_>| -> Result<()> {
+            workspaces::lock(tx, workspace)?;
+            if of_workspace(tx, workspace)?.len() >= limits::WEBHOOKS {
+                let message = format!(
+                    "A workspace can have {} webhooks. Delete one first.",
+                    limits::WEBHOOKS
+                );
+                return Err(ApiError::new(ErrorCode::TooLarge, message)
+                    .with_limit(limits::WEBHOOKS as u64)
+                    .into());
+            }
+            let sql = "INSERT INTO webhooks (id, workspace_id, url, secret, event_types, created_at) VALUES ($1, $2, $3, $4, $5, $6)";
+            Ok(tx.execute(sql, &params![id, workspace, url, secret, bits, created_at]).map(drop)?)
+        };
+        self.db.write(workspace.lane(), write).await?;
+        Ok(CreatedWebhook { webhook, secret: format!("whsec_{}", BASE64_STANDARD.encode(secret)) })
+    }
+
+    /// Its waiting events and its log go with it.
+    pub async fn delete_webhook(&self, workspace: WorkspaceId, id: WebhookId) -> Result<()> {
+        self.db
+            .write(id.lane(), move |tx| own(tx, workspace, id).and_then(|()| delete(tx, id)))
+            .await
+    }
+
+    /// Events that wait for delivery, and events that were dropped, over all webhooks.
+    pub async fn webhook_backlog(&self) -> Result<(u64, u64)> {
+        let sql = format!(
+            "SELECT CAST(COALESCE(SUM(outbox_events + ({PENDING_EVENTS})), 0) AS BIGINT), CAST(COALESCE(SUM(dropped), 0) AS BIGINT)
+            FROM webhooks WHERE disabled_at IS NULL"
+        );
+        let sums = self.db.scan(lanes::MAINTENANCE, move |tx| {
+            tx.optional(&sql, &[], |row| Ok((row.get(0)?, row.get(1)?)))
+        });
+        Ok(sums.await?.unwrap_or_default())
+    }
+}
+
+fn of_workspace(tx: &mut Tx<'_>, workspace: WorkspaceId) -> paceline_sql::Result<Vec<Webhook>> {
+    let sql = format!(
+        "SELECT id, url, event_types, created_at, disabled_at, outbox_events + ({PENDING_EVENTS}), dropped
+        FROM webhooks WHERE workspace_id = $1 ORDER BY created_at, id"
+    );
+    tx.all(&sql, &params![workspace], |row| {
+        Ok(Webhook {
+            id: row.get::<WebhookId>(0)?.to_string(),
+            url: row.get(1)?,
+            events: types_in(row.get(2)?),
+            created_at: row.get(3)?,
+            disabled_at: row.get(4)?,
+            backlog: row.get(5)?,
+            dropped: row.get(6)?,
+        })
+    })
+}
+
+/// Refuses a webhook that is not this workspace's.
+pub(super) fn own(tx: &mut Tx<'_>, workspace: WorkspaceId, id: WebhookId) -> Result<()> {
+    let found = tx.optional(
+        "SELECT id FROM webhooks WHERE id = $1 AND workspace_id = $2",
+        &params![id, workspace],
+        |_| Ok(()),
+    )?;
+    Ok(found.ok_or_else(WebhookId::not_found)?)
+}
+
+/// A webhook is locked before its deliveries are changed.
+pub(super) fn lock(tx: &mut Tx<'_>, id: WebhookId) -> Result<()> {
+    Ok(tx.each("SELECT id FROM webhooks WHERE id = $1 FOR UPDATE", &params![id], |_| Ok(()))?)
+}
+
+fn delete(tx: &mut Tx<'_>, id: WebhookId) -> Result<()> {
+    for sql in [
+        "DELETE FROM webhooks WHERE id = $1",
+        "DELETE FROM outbox WHERE webhook_id = $1",
+        "DELETE FROM deliveries WHERE webhook_id = $1",
+    ] {
+        tx.execute(sql, &params![id])?;
+    }
+    Ok(())
+}
+
+pub(crate) fn delete_all(tx: &mut Tx<'_>, workspace: WorkspaceId) -> Result<()> {
+    let ids = tx.all(
+        "SELECT id FROM webhooks WHERE workspace_id = $1 ORDER BY id",
+        &params![workspace],
+        |row| row.get(0),
+    )?;
+    ids.into_iter().try_for_each(|id| delete(tx, id))
+}

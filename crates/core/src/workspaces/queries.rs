@@ -1,0 +1,74 @@
+use jiff::Timestamp;
+use paceline_api::Workspace;
+use paceline_sql::{Row, Tx, params};
+
+use crate::{LinkId, Result, WorkspaceId};
+
+pub(crate) const COLUMNS: &str =
+    "workspaces.id, workspaces.name, workspaces.plan, workspaces.suspended, workspaces.created_at";
+
+/// Reads [`COLUMNS`], starting at column `first`.
+pub(crate) fn read(row: &Row<'_>, first: usize) -> paceline_sql::Result<Workspace> {
+    Ok(Workspace {
+        id: row.get::<WorkspaceId>(first)?.to_string(),
+        name: row.get(first + 1)?,
+        plan: row.get(first + 2)?,
+        suspended: row.get(first + 3)?,
+        created_at: row.get(first + 4)?,
+    })
+}
+
+pub(crate) fn find(tx: &mut Tx<'_>, id: WorkspaceId) -> Result<Workspace> {
+    select(tx, id, "")
+}
+
+/// Makes this transaction the only one that changes the workspace's keys, links, domains or webhooks.
+pub(crate) fn lock(tx: &mut Tx<'_>, id: WorkspaceId) -> Result<Workspace> {
+    select(tx, id, " FOR UPDATE")
+}
+
+fn select(tx: &mut Tx<'_>, id: WorkspaceId, locking: &str) -> Result<Workspace> {
+    let found = tx.optional(
+        &format!("SELECT {COLUMNS} FROM workspaces WHERE id = $1{locking}"),
+        &params![id],
+        |row| read(row, 0),
+    )?;
+    Ok(found.ok_or_else(WorkspaceId::not_found)?)
+}
+
+pub(super) fn all(tx: &mut Tx<'_>) -> Result<Vec<Workspace>> {
+    Ok(tx.all(&format!("SELECT {COLUMNS} FROM workspaces ORDER BY id"), &[], |row| read(row, 0))?)
+}
+
+pub(super) fn next_id(tx: &mut Tx<'_>) -> Result<WorkspaceId> {
+    Ok(tx.scalar("UPDATE installation SET last_workspace_id = last_workspace_id + 1 RETURNING last_workspace_id", &[])?)
+}
+
+pub(super) fn insert(
+    tx: &mut Tx<'_>,
+    id: WorkspaceId,
+    name: &str,
+    plan: &str,
+    now: Timestamp,
+) -> Result<()> {
+    tx.execute(
+        "INSERT INTO workspaces (id, name, plan, created_at) VALUES ($1, $2, $3, $4)",
+        &params![id, name, plan, now],
+    )?;
+    Ok(())
+}
+
+pub(super) fn update(tx: &mut Tx<'_>, id: WorkspaceId, workspace: &Workspace) -> Result<()> {
+    let sql = "UPDATE workspaces SET name = $2, plan = $3, suspended = $4 WHERE id = $1";
+    tx.execute(sql, &params![id, workspace.name, workspace.plan, workspace.suspended])?;
+    Ok(())
+}
+
+/// The id that the workspace's latest link was given.
+pub(crate) fn last_link(tx: &mut Tx<'_>, id: WorkspaceId) -> Result<LinkId> {
+    let number =
+        tx.optional("SELECT links_ever FROM workspaces WHERE id = $1", &params![id], |row| {
+            row.get(0)
+        })?;
+    Ok(id.link(number.ok_or_else(WorkspaceId::not_found)?))
+}
