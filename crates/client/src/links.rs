@@ -1,0 +1,74 @@
+//! Links, one at a time and in pages.
+
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use paceline_api::{Link, LinkPage, LinkPatch, LinkQuery, NewLink, limits};
+use reqwest::Method;
+
+use crate::{Client, Error};
+
+impl Client {
+    /// Creates a link, or returns the one that already has its slug or `external_id` and its destination.
+    pub async fn create_link(&self, link: &NewLink) -> Result<Link, Error> {
+        let call = self.transport.call(Method::POST, &["v1", "links"])?;
+        call.json(link).idempotent().read().await.inspect(|link| self.remember(link))
+    }
+
+    /// Reads a link afresh.
+    pub async fn link(&self, id: &str) -> Result<Link, Error> {
+        let call = self.transport.call(Method::GET, &["v1", "links", id])?;
+        call.read().await.inspect(|link| self.remember(link))
+    }
+
+    /// A link's short URL. It costs no request if this client has lately seen the link, in any answer.
+    pub async fn short_url(&self, id: &str) -> Result<String, Error> {
+        match self.short_urls.get(id) {
+            Some(short_url) => Ok(short_url),
+            None => Ok(self.link(id).await?.short_url),
+        }
+    }
+
+    /// Changes the fields that `patch` holds.
+    pub async fn edit_link(&self, id: &str, patch: &LinkPatch) -> Result<Link, Error> {
+        let call = self.transport.call(Method::PATCH, &["v1", "links", id])?;
+        call.json(patch).read().await.inspect(|link| self.remember(link))
+    }
+
+    /// Deletes a link. Its short URL answers 410 from then on.
+    pub async fn delete_link(&self, id: &str) -> Result<(), Error> {
+        self.transport.call(Method::DELETE, &["v1", "links", id])?.done().await?;
+        self.short_urls.remove(id);
+        Ok(())
+    }
+
+    /// A link's QR code, as SVG.
+    pub async fn qr_code(&self, id: &str) -> Result<String, Error> {
+        self.transport.call(Method::GET, &["v1", "links", id, "qr.svg"])?.text().await
+    }
+
+    /// One page of links, newest first.
+    pub async fn link_page(&self, query: &LinkQuery) -> Result<LinkPage, Error> {
+        let page: LinkPage =
+            self.transport.call(Method::GET, &["v1", "links"])?.query(query).read().await?;
+        page.links.iter().for_each(|link| self.remember(link));
+        Ok(page)
+    }
+
+    /// Every link that matches, newest first. A page is fetched when the one before has been used up, and holds 100
+    /// links unless `query` says otherwise. The stream ends after an error.
+    pub fn links(&self, mut query: LinkQuery) -> BoxStream<'static, Result<Link, Error>> {
+        query.size.get_or_insert(limits::PAGE_SIZE);
+        let pages = stream::try_unfold(Some((self.clone(), query)), |next| async {
+            let Some((client, query)) = next else { return Ok(None) };
+            let page = client.link_page(&query).await?;
+            let next = page
+                .next_cursor
+                .map(|cursor| (client, LinkQuery { cursor: Some(cursor), ..query }));
+            Ok(Some((stream::iter(page.links).map(Ok), next)))
+        });
+        pages.try_flatten().boxed()
+    }
+
+    pub(crate) fn remember(&self, link: &Link) {
+        self.short_urls.insert(link.id.clone(), link.short_url.clone());
+    }
+}
