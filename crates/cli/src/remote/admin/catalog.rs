@@ -1,0 +1,44 @@
+//! The plan catalog as a TOML file.
+
+use std::collections::HashSet;
+use std::io::Read;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use encoding_rs_io::DecodeReaderBytes;
+use paceline_api::Plan;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+const FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Catalog<P> {
+    #[serde(default = "Vec::new")]
+    plans: Vec<P>,
+}
+
+/// Every plan of a catalog, or the first fault in any of them.
+pub fn read(file: impl Read) -> Result<Vec<Plan>> {
+    let mut text = String::new();
+    DecodeReaderBytes::new(file).take(FILE_BYTES + 1).read_to_string(&mut text)?;
+    ensure!(text.len() as u64 <= FILE_BYTES, "it is larger than the limit of 1 MiB");
+    let line = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+
+    let catalog: Catalog<Spanned<Plan>> = toml::from_str(&text).map_err(|error| {
+        anyhow!("line {}: {}", line(error.span().unwrap_or_default().start), error.message().trim())
+    })?;
+    ensure!(!catalog.plans.is_empty(), "it holds no plan. Each starts with a line `[[plans]]`");
+    let mut names = HashSet::new();
+    for spanned in &catalog.plans {
+        let plan = spanned.get_ref();
+        let place = || format!("the plan `{}` on line {}", plan.name, line(spanned.span().start));
+        plan.validate().with_context(place)?;
+        ensure!(names.insert(&plan.name), "{} has the name of an earlier one", place());
+    }
+    Ok(catalog.plans.into_iter().map(Spanned::into_inner).collect())
+}
+
+pub fn write(plans: Vec<Plan>) -> Result<String> {
+    Ok(toml::to_string(&Catalog { plans })?)
+}

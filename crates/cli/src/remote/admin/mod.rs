@@ -1,0 +1,44 @@
+//! `paceline admin`.
+
+mod catalog;
+mod domains;
+mod keys;
+mod links;
+mod plans;
+mod workspaces;
+
+use anyhow::Result;
+use paceline_client::Admin;
+
+use super::output::Printer;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// The plan catalog
+    #[command(subcommand)]
+    Plans(plans::Command),
+    /// Customers, their plans and their suspension
+    #[command(subcommand)]
+    Workspaces(workspaces::Command),
+    /// Any workspace's keys
+    #[command(subcommand)]
+    Keys(keys::Command),
+    /// Branded hosts
+    #[command(subcommand)]
+    Domains(domains::Command),
+    /// Find and take down any workspace's link
+    #[command(subcommand)]
+    Links(links::Command),
+}
+
+impl Command {
+    pub async fn run(self, admin: &Admin, printer: Printer) -> Result<()> {
+        match self {
+            Self::Plans(command) => command.run(admin, printer).await,
+            Self::Workspaces(command) => command.run(admin, printer).await,
+            Self::Keys(command) => command.run(admin, printer).await,
+            Self::Domains(command) => command.run(admin, printer).await,
+            Self::Links(command) => command.run(admin, printer).await,
+        }
+    }
+}

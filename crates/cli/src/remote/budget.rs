@@ -1,0 +1,86 @@
+//! `paceline budget`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use paceline_api::{Allowance, HeaderStyle};
+use paceline_client::{Error, Pacer};
+use serde::Serialize;
+
+use super::connection::Caller;
+use super::output::{Printer, fields, time};
+
+#[derive(clap::Args)]
+pub struct Budget {
+    #[command(flatten)]
+    printer: Printer,
+    #[command(flatten)]
+    caller: Caller,
+}
+
+/// While the budget is spent the server tells nothing else, so the rest is null.
+#[derive(Serialize)]
+struct Report {
+    workspace: Option<String>,
+    plan: Option<String>,
+    /// Null without a rate limit.
+    requests: Option<Requests>,
+    allowance: Option<Allowance>,
+}
+
+#[derive(Serialize)]
+struct Requests {
+    limit: u64,
+    remaining: u64,
+    /// Null where the plan's headers do not say.
+    reset_after_s: Option<u64>,
+}
+
+impl Budget {
+    pub async fn run(self) -> Result<()> {
+        // To wait for the budget would hide the very thing that was asked.
+        let client = self.caller.client_with(Pacer::builder().attempts(1).build())?;
+        let answer = client.me().await;
+        let budget = client.budget().unwrap_or_default();
+        let (me, remaining, reset_after) = match answer {
+            Ok(me) => {
+                let told =
+                    me.plan.rate_limit.is_some_and(|limit| limit.headers == HeaderStyle::Full);
+                (Some(me), budget.remaining.unwrap_or(0), budget.reset_after.filter(|_| told))
+            }
+            Err(Error::RateLimited { wait }) => (None, 0, wait),
+            Err(error) => return Err(error.into()),
+        };
+        let reset_after_s = reset_after.map(|wait: Duration| wait.as_secs_f64().ceil() as u64);
+        let report = Report {
+            requests: budget.limit.map(|limit| Requests { limit, remaining, reset_after_s }),
+            allowance: me.as_ref().map(|me| me.allowance),
+            plan: me.as_ref().map(|me| me.plan.name.clone()),
+            workspace: me.map(|me| me.workspace.name),
+        };
+        self.printer.either(&report, || report.text())
+    }
+}
+
+impl Report {
+    fn text(&self) -> String {
+        let requests = self.requests.as_ref().map_or("no limit".into(), |requests| {
+            let more = requests
+                .reset_after_s
+                .map_or("within a minute".into(), |wait| format!("in {wait} s"));
+            format!("{} of {} left, more {more}", requests.remaining, requests.limit)
+        });
+        let links =
+            self.allowance.map_or("not told while the budget is spent".into(), |allowance| {
+                match allowance.remaining().zip(allowance.limit) {
+                    Some((left, limit)) => {
+                        format!("{left} of {limit} left, more at {}", time(allowance.resets_at))
+                    }
+                    None => format!("no limit, {} made this month", allowance.used),
+                }
+            });
+        let known = [("Workspace", &self.workspace), ("Plan", &self.plan)];
+        let known = known.into_iter().filter_map(|(name, value)| Some((name, value.clone()?)));
+        fields(known.chain([("Requests", requests), ("Links", links)]))
+    }
+}

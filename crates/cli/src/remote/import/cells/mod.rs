@@ -1,0 +1,21 @@
+//! Values as people and other products write them.
+
+pub mod count;
+pub mod date;
+pub mod short_link;
+pub mod tags;
+
+/// How exports and people write "nothing" in a column of numbers, dates or flags.
+pub fn is_nothing(text: &str) -> bool {
+    ["", "-", "null", "\\N", "n/a", "none", "never", "0000-00-00 00:00:00"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word))
+}
+
+pub fn flag(text: &str) -> Option<bool> {
+    match super::layout::names::narrow(text).to_ascii_lowercase().trim_end_matches('.') {
+        "true" | "yes" | "y" | "t" | "1" | "on" => Some(true),
+        "false" | "no" | "n" | "f" | "0" | "off" => Some(false),
+        _ => None,
+    }
+}

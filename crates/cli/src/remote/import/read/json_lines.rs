@@ -1,0 +1,84 @@
+//! JSON Lines: each object is a row, and each key that occurs anywhere is a column.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io::BufRead;
+
+use anyhow::{Result, ensure};
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Row, Spool, Table};
+use crate::remote::import::layout::records::{COLUMNS, Lines};
+
+pub fn read(input: impl BufRead) -> Result<Table> {
+    let mut spool = Spool::new()?;
+    let mut lines = Lines::new(input);
+    let mut columns = HashMap::new();
+    while let Some(line) = lines.next()? {
+        let line = line.trim();
+        if line.is_empty() {
+            continue;
+        }
+        let mut row = Row::default();
+        row.record.line = lines.number;
+        match members(line) {
+            Ok(members) => {
+                let mut cells = Vec::new();
+                for (key, text) in members {
+                    let next = columns.len();
+                    let column = *columns.entry(key).or_insert(next);
+                    ensure!(
+                        column < COLUMNS,
+                        "it has more than the limit of {COLUMNS} different keys"
+                    );
+                    cells.resize(cells.len().max(column + 1), Cow::default());
+                    cells[column] = text;
+                }
+                row.record.cells.extend(cells);
+            }
+            Err(error) => {
+                row.record.cells.push_field(line);
+                let column = error.column();
+                row.extras.fault =
+                    Some(format!("This is not a JSON object: see character {column}."));
+            }
+        }
+        spool.push(&row)?;
+    }
+    let mut names = vec![String::new(); columns.len()];
+    for (name, column) in columns {
+        names[column] = name;
+    }
+    let mut table = spool.finish(Some(names), "JSON Lines".into())?;
+    table.exact_text = true;
+    Ok(table)
+}
+
+/// An object's members in their order. Values other than strings and null keep their JSON text.
+fn members(line: &str) -> serde_json::Result<Vec<(String, Cow<'_, str>)>> {
+    struct Members;
+
+    impl<'de> Visitor<'de> for Members {
+        type Value = Vec<(String, &'de RawValue)>;
+
+        fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+            formatter.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        }
+    }
+
+    let mut deserializer = serde_json::Deserializer::from_str(line);
+    let members = deserializer.deserialize_map(Members)?;
+    deserializer.end()?;
+    (members.into_iter())
+        .map(|(key, value)| match value.get() {
+            "null" => Ok((key, Cow::default())),
+            json if json.starts_with('"') => Ok((key, Cow::Owned(serde_json::from_str(json)?))),
+            json => Ok((key, json.into())),
+        })
+        .collect()
+}

@@ -1,0 +1,92 @@
+//! Reads any supported file, once, into a [`Table`] that can be streamed again and again.
+
+mod json_lines;
+mod table;
+mod workbook;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::layout::records::Records;
+use super::layout::{self, HEAD_BYTES, Layout};
+use super::options::Options;
+use table::Spool;
+pub use table::{Row, Table};
+
+pub fn read(path: &Path, options: &Options) -> Result<Table> {
+    let mut file = open(path)?;
+    let mut magic = Vec::new();
+    (&mut file).take(4).read_to_end(&mut magic)?;
+    file.rewind()?;
+    match &magic[..] {
+        b"PK\x03\x04" => workbook::read(file, options),
+        b"\xD0\xCF\x11\xE0" => bail!(
+            "this is an old .xls workbook, or one with a password. Save it as .xlsx without a password, or as CSV"
+        ),
+        _ => text(file, options),
+    }
+}
+
+/// A file that can be rewound. Standard input and pipes are copied to a temporary one.
+fn open(path: &Path) -> Result<File> {
+    let mut stream: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin().lock())
+    } else {
+        let file = File::open(path)?;
+        if file.metadata()?.is_file() {
+            return Ok(file);
+        }
+        Box::new(file)
+    };
+    let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
+    io::copy(&mut stream, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
+}
+
+fn text(file: File, options: &Options) -> Result<Table> {
+    let mut text = decode(file, options.encoding);
+    let mut head = Vec::new();
+    (&mut text).take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+    if head.trim_ascii().is_empty() && head.len() < HEAD_BYTES {
+        bail!("it is empty");
+    }
+    // A line that the head cuts short could end in half a character.
+    let whole_lines = (head.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')))
+        .filter(|&end| head.len() == HEAD_BYTES && end >= HEAD_BYTES / 2);
+    let layout = layout::detect(&head[..whole_lines.unwrap_or(head.len())], &options.hints())?;
+    let text = head.chain(text);
+    let Layout::Delimited { delimiter, header } = layout else {
+        return json_lines::read(text);
+    };
+
+    let mut spool = Spool::new()?;
+    let mut records = Records::new(text, delimiter);
+    while let Some(record) = records.next()? {
+        if record.line >= header.data_line {
+            spool.push(&Row { record, ..Row::default() })?;
+        }
+    }
+    let form = match delimiter {
+        None => "a list".into(),
+        Some('\t') => "text separated by tabs".into(),
+        Some(delimiter) => format!("text separated by `{delimiter}`"),
+    };
+    spool.finish(header.names, form)
+}
+
+fn decode(file: File, encoding: Option<&'static Encoding>) -> impl BufRead {
+    // UTF-8 passes through unchanged, so that a bad byte is reported and not replaced.
+    let decoder = DecodeReaderBytesBuilder::new()
+        .encoding(encoding.filter(|&encoding| encoding != encoding_rs::UTF_8))
+        .bom_override(true)
+        .strip_bom(true)
+        .utf8_passthru(true)
+        .build(file);
+    BufReader::with_capacity(1 << 16, decoder)
+}

@@ -1,0 +1,130 @@
+//! The rows of the input, held in a temporary file. The scan and the run so see the same rows, whatever happens to the
+//! input meanwhile, and a workbook is unpacked only once.
+
+use std::fs::File;
+use std::io::Seek;
+
+use anyhow::{Context, Result, ensure};
+use csv::StringRecord;
+use serde::{Deserialize, Serialize};
+
+use crate::remote::import::layout::header::holds_url;
+use crate::remote::import::layout::records::Record;
+
+/// Rows in one file. Each costs a little memory, to tell it from the others.
+const ROWS: u64 = 20_000_000;
+const SPOOL_FAILED: &str =
+    "cannot write a temporary copy of the rows. TMPDIR names the folder for it";
+
+#[derive(Debug, Default)]
+pub struct Row {
+    pub record: Record,
+    pub extras: Extras,
+}
+
+/// What few rows have.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extras {
+    /// The targets behind a sheet's cells, by column.
+    pub hyperlinks: Vec<(usize, String)>,
+    /// Why the row could not be read.
+    pub fault: Option<String>,
+}
+
+impl Row {
+    pub fn cell(&self, column: usize) -> &str {
+        self.record.cells.get(column).unwrap_or_default()
+    }
+
+    pub fn hyperlink(&self, column: usize) -> Option<&str> {
+        let found = self.extras.hyperlinks.iter().find(|(at, _)| *at == column);
+        found.map(|(_, target)| target.as_str())
+    }
+}
+
+pub struct Table {
+    /// The header's cells, or `None` if there is no header.
+    pub names: Option<Vec<String>>,
+    /// For each column, whether any of its cells is a URL.
+    pub holds_urls: Vec<bool>,
+    pub rows: u64,
+    /// What kind of file it was, for people.
+    pub form: String,
+    /// Whether the format keeps text exactly, with nothing escaped for spreadsheets.
+    pub exact_text: bool,
+    file: File,
+}
+
+impl Table {
+    /// One pass at a time: the passes share a position in the file.
+    pub fn pass(&self) -> Result<impl Iterator<Item = Result<Row>> + Send + use<>> {
+        let mut file = self.file.try_clone()?;
+        file.rewind()?;
+        let mut reader = (csv::ReaderBuilder::new().has_headers(false).flexible(true))
+            .buffer_capacity(1 << 16)
+            .from_reader(file);
+        let mut stored = StringRecord::new();
+        let mut next = move || -> Result<Option<Row>> {
+            if !reader.read_record(&mut stored)? {
+                return Ok(None);
+            }
+            let mut cells = StringRecord::with_capacity(stored.as_slice().len(), stored.len());
+            cells.extend(stored.iter().skip(2));
+            let extras = match &stored[1] {
+                "" => Extras::default(),
+                json => serde_json::from_str(json)?,
+            };
+            Ok(Some(Row { record: Record { line: stored[0].parse()?, cells }, extras }))
+        };
+        Ok(std::iter::from_fn(move || next().transpose()))
+    }
+}
+
+pub struct Spool {
+    writer: csv::Writer<File>,
+    holds_urls: Vec<bool>,
+    rows: u64,
+}
+
+impl Spool {
+    pub fn new() -> Result<Self> {
+        let file = tempfile::tempfile().context(SPOOL_FAILED)?;
+        let writer =
+            csv::WriterBuilder::new().flexible(true).buffer_capacity(1 << 16).from_writer(file);
+        Ok(Self { writer, holds_urls: Vec::new(), rows: 0 })
+    }
+
+    pub fn push(&mut self, row: &Row) -> Result<()> {
+        self.rows += 1;
+        ensure!(self.rows <= ROWS, "it has more than the limit of 20,000,000 rows. Split it");
+        let linked = row.extras.hyperlinks.iter().map(|(column, _)| column + 1).max();
+        let width = row.record.width().max(linked.unwrap_or(0));
+        self.holds_urls.resize(self.holds_urls.len().max(width), false);
+        for (column, seen) in self.holds_urls.iter_mut().enumerate().take(width) {
+            *seen = *seen || holds_url(row.cell(column)) || row.hyperlink(column).is_some();
+        }
+        let extras = if row.extras == Extras::default() {
+            String::new()
+        } else {
+            serde_json::to_string(&row.extras)?
+        };
+        let line = row.record.line.to_string();
+        let fields = [line.as_str(), &extras].into_iter().chain(&row.record.cells);
+        self.writer.write_record(fields).context(SPOOL_FAILED)
+    }
+
+    pub fn finish(mut self, names: Option<Vec<String>>, form: String) -> Result<Table> {
+        let width = self.holds_urls.len().max(names.as_ref().map_or(0, Vec::len));
+        self.holds_urls.resize(width, false);
+        let file =
+            self.writer.into_inner().map_err(|error| error.into_error()).context(SPOOL_FAILED)?;
+        Ok(Table {
+            names,
+            holds_urls: self.holds_urls,
+            rows: self.rows,
+            form,
+            exact_text: false,
+            file,
+        })
+    }
+}

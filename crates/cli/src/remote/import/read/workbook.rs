@@ -1,0 +1,190 @@
+//! XLSX workbooks, read cell by cell.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::ops::ControlFlow;
+
+use anyhow::{Context, Result, bail, ensure};
+use calamine::{DataRef, Hyperlink, Reader, SheetType, SheetVisible, Xlsx, XlsxFormulaMetadata};
+use paceline_client::zip::ZipArchive;
+
+use super::{Row, Spool, Table};
+use crate::remote::import::layout::header::{self, Header, SAMPLE_ROWS, holds_url};
+use crate::remote::import::layout::records::{COLUMNS, LINE_BYTES};
+use crate::remote::import::options::Options;
+
+/// All of a workbook's parts, unpacked, and also the text of a sheet's cells, which may repeat one stored string.
+const UNPACKED_BYTES: u64 = 1 << 30;
+const TOO_LARGE: &str =
+    "the workbook unpacks to more than the limit of 1 GiB. Save the sheet as CSV";
+const UNREADABLE: &str = "cannot read this as an XLSX workbook. Save it as .xlsx or CSV";
+
+type Workbook = Xlsx<BufReader<File>>;
+
+pub fn read(file: File, options: &Options) -> Result<Table> {
+    check_unpacked_size(&file)?;
+    let mut workbook = Xlsx::new(BufReader::new(file)).context(UNREADABLE)?;
+    let (sheet, header) = choose_sheet(&mut workbook, options)?;
+    let mut spool = Spool::new()?;
+    sheet.each_row(&mut workbook, |row| {
+        if row.record.line >= header.data_line {
+            spool.push(&row)?;
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    spool.finish(header.names, format!("the sheet `{}`", sheet.name))
+}
+
+/// Unpacks to count, since the sizes that an archive declares need not be true.
+fn check_unpacked_size(file: &File) -> Result<()> {
+    let mut archive = ZipArchive::new(BufReader::new(file)).context(UNREADABLE)?;
+    let mut room = UNPACKED_BYTES;
+    for index in 0..archive.len() {
+        let part = archive.by_index(index).context(UNREADABLE)?;
+        ensure!(part.size() <= room, TOO_LARGE);
+        let size = io::copy(&mut part.take(room + 1), &mut io::sink()).context(UNREADABLE)?;
+        room = room.checked_sub(size).context(TOO_LARGE)?;
+    }
+    Ok(())
+}
+
+fn choose_sheet(workbook: &mut Workbook, options: &Options) -> Result<(Sheet, Header)> {
+    let wanted = |sheet: &&calamine::Sheet| match &options.sheet {
+        Some(name) => sheet.name.trim().to_lowercase() == name.trim().to_lowercase(),
+        None => sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet,
+    };
+    let names: Vec<_> =
+        workbook.sheets_metadata().iter().filter(wanted).map(|s| s.name.clone()).collect();
+    let all = workbook.sheet_names().join("`, `");
+    ensure!(!names.is_empty(), "there is no such sheet. Pass `--sheet` with one of `{all}`");
+
+    let mut tables = Vec::new();
+    for name in names {
+        let sheet = Sheet::open(workbook, name)?;
+        let (mut plain, mut linked) = (Vec::new(), Vec::new());
+        sheet.each_row(workbook, |row| {
+            let mut targets = row.record.clone();
+            let columns = 0..targets.cells.len();
+            targets.cells = columns.map(|at| row.hyperlink(at).unwrap_or(row.cell(at))).collect();
+            linked.push(targets);
+            plain.push(row.record);
+            Ok(if plain.len() < SAMPLE_ROWS {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            })
+        })?;
+        let hints = options.hints();
+        let header = header::find(&plain, &hints).or_else(|| header::find(&linked, &hints));
+        tables.extend(header.map(|header| (sheet, header)));
+    }
+    // A sheet of notes may mention a URL too.
+    if tables.iter().any(|(_, header)| header.evidence.known_names > 0) {
+        tables.retain(|(_, header)| header.evidence.known_names > 0);
+    }
+    if tables.len() > 1 {
+        let names: Vec<_> = tables.iter().map(|(sheet, _)| sheet.name.as_str()).collect();
+        bail!("the sheets `{}` all hold links. Choose one with `--sheet`", names.join("`, `"));
+    }
+    tables.pop().context(header::NOT_FOUND)
+}
+
+struct Sheet {
+    name: String,
+    /// Those that lead to the web, from the top down.
+    hyperlinks: Vec<Hyperlink>,
+}
+
+impl Sheet {
+    fn open(workbook: &mut Workbook, name: String) -> Result<Self> {
+        let mut hyperlinks = workbook.hyperlinks_by_sheet_name(&name).context(UNREADABLE)?;
+        hyperlinks.retain(|link| link.target.as_deref().is_some_and(holds_url));
+        hyperlinks.sort_by_key(|link| link.range.start);
+        Ok(Self { name, hyperlinks })
+    }
+
+    /// Visits the rows that are not blank.
+    fn each_row(
+        &self,
+        workbook: &mut Workbook,
+        mut visit: impl FnMut(Row) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let mut cells = workbook.worksheet_cells_reader(&self.name).context(UNREADABLE)?;
+        let mut below = self.hyperlinks.iter().peekable();
+        let mut latest: Vec<Option<&Hyperlink>> = vec![None; COLUMNS];
+        let mut row = Row::default();
+        let mut room = UNPACKED_BYTES;
+        while let Some(cell) = cells.next_cell_with_formula_metadata().context(UNREADABLE)? {
+            let (line, column) = (u64::from(cell.pos.0) + 1, cell.pos.1 as usize);
+            if line != row.record.line {
+                let done = std::mem::take(&mut row);
+                if done.record.width() > 0 && visit(done)?.is_break() {
+                    return Ok(());
+                }
+                row.record.line = line;
+            }
+            let text = text(cell.value);
+            if text.is_empty() {
+                continue;
+            }
+            ensure!(column < COLUMNS, "row {line} has more than the limit of {COLUMNS} columns");
+            let skipped = column.checked_sub(row.record.cells.len()).context(UNREADABLE)?;
+            row.record.cells.extend(std::iter::repeat_n("", skipped).chain([text.as_str()]));
+            let bytes = row.record.cells.as_slice().len();
+            ensure!(bytes <= LINE_BYTES, "row {line} is longer than the limit of 1 MiB");
+
+            while let Some(link) = below.next_if(|link| link.range.start.0 <= cell.pos.0) {
+                let columns = latest.iter_mut().take(link.range.end.1 as usize + 1);
+                columns.skip(link.range.start.1 as usize).for_each(|slot| *slot = Some(link));
+            }
+            let attached = latest[column].filter(|link| cell.pos.0 <= link.range.end.0);
+            let target = attached.and_then(target).or_else(|| formula_target(cell.formula?));
+            let size = text.len() + skipped + target.as_ref().map_or(0, String::len);
+            room = room.checked_sub(size as u64).context(TOO_LARGE)?;
+            row.extras
+                .hyperlinks
+                .extend(target.filter(|target| *target != text).map(|t| (column, t)));
+        }
+        if row.record.width() > 0 {
+            let _ = visit(row)?;
+        }
+        Ok(())
+    }
+}
+
+fn text(value: DataRef) -> String {
+    match value {
+        DataRef::Empty => String::new(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text,
+        DataRef::SharedString(text) => text.into(),
+        DataRef::Int(number) => number.to_string(),
+        DataRef::Float(number) => number.to_string(),
+        DataRef::Bool(truth) => truth.to_string(),
+        DataRef::Error(error) => error.to_string(),
+        DataRef::DateTime(span) if span.is_duration() => span.as_f64().to_string(),
+        DataRef::DateTime(time) => match time.to_ymd_hms_milli() {
+            (_, _, _, h, m, s, _) if time.as_f64() < 1.0 => format!("{h:02}:{m:02}:{s:02}"),
+            (y, mo, d, 0, 0, 0, 0) => format!("{y:04}-{mo:02}-{d:02}"),
+            (y, mo, d, h, m, s, 0) => format!("{y:04}-{mo:02}-{d:02} {h:02}:{m:02}:{s:02}"),
+            (y, mo, d, h, m, s, ms) => {
+                format!("{y:04}-{mo:02}-{d:02} {h:02}:{m:02}:{s:02}.{ms:03}")
+            }
+        },
+    }
+}
+
+/// Excel stores a URL's fragment apart from the rest.
+fn target(link: &Hyperlink) -> Option<String> {
+    let target = link.target.clone()?;
+    Some(match &link.location {
+        Some(fragment) if !target.contains('#') => format!("{target}#{fragment}"),
+        _ => target,
+    })
+}
+
+/// The URL in `HYPERLINK("…", "text")`, unless the formula computes it.
+fn formula_target(formula: XlsxFormulaMetadata) -> Option<String> {
+    let XlsxFormulaMetadata::Normal { formula } = formula else { return None };
+    let (url, rest) = formula.strip_prefix("HYPERLINK(\"")?.split_once('"')?;
+    (holds_url(url) && rest.trim_start().starts_with([',', ')'])).then(|| url.into())
+}

@@ -1,0 +1,187 @@
+//! `paceline links`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::{StreamExt, TryStreamExt, future};
+use jiff::Timestamp;
+use paceline_api::{LinkPatch, LinkQuery, NewLink};
+use paceline_client::Client;
+
+use super::import::short_link;
+use super::output::{Destination, Printer, note, printable};
+use super::when;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Create a link and print its short URL
+    Create {
+        /// The destination
+        url: String,
+        /// The short URL's last part [default: 7 random characters]
+        #[arg(long)]
+        slug: Option<String>,
+        /// One of the workspace's own domains
+        #[arg(long, value_name = "HOST")]
+        domain: Option<String>,
+        #[command(flatten)]
+        details: Details,
+    },
+    /// List links, newest first
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        /// Only the link with this external id
+        #[arg(long, value_name = "ID")]
+        external_id: Option<String>,
+        /// The most links to list
+        #[arg(long, default_value_t = 50, value_name = "COUNT")]
+        limit: usize,
+        /// List them all, at one request for each 100
+        #[arg(long, conflicts_with = "limit")]
+        all: bool,
+    },
+    /// Show one link
+    Show(Which),
+    /// Change a link. Its short URL stays as it is
+    Edit {
+        #[command(flatten)]
+        which: Which,
+        /// A new destination
+        #[arg(long)]
+        url: Option<String>,
+        #[command(flatten)]
+        details: Details,
+        /// A field to empty. Repeat it for several
+        #[arg(long, value_name = "FIELD")]
+        clear: Vec<Clearable>,
+    },
+    /// Delete a link. Its short URL answers 410 from then on
+    Delete(Which),
+    /// Write a link's QR code as SVG
+    Qr {
+        #[command(flatten)]
+        which: Which,
+        /// The file to write [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// The link's id or its short URL
+    link: String,
+}
+
+#[derive(clap::Args)]
+pub struct Details {
+    /// A title, for your own reference
+    #[arg(long)]
+    title: Option<String>,
+    /// A tag. Repeat it for several; on edit they replace the old ones
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Option<Vec<String>>,
+    /// When the link stops working: a time in UTC, or a span such as 30d
+    #[arg(long, value_name = "WHEN", value_parser = when::parse)]
+    expires_at: Option<Timestamp>,
+    /// Your own name for the link. Creating it again returns the same link
+    #[arg(long, value_name = "ID")]
+    external_id: Option<String>,
+    /// Append the visitor's query to the destination's
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    forward_query: Option<bool>,
+}
+
+#[derive(clap::Args)]
+pub struct Filter {
+    /// Only links with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Only links whose slug, destination or title holds this text
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Clearable {
+    Title,
+    Tags,
+    ExpiresAt,
+    ExternalId,
+}
+
+impl Command {
+    pub async fn run(self, client: &Client, printer: Printer) -> Result<()> {
+        match self {
+            Self::Create { url, slug, domain, details } => {
+                let Details { title, tags, expires_at, external_id, forward_query } = details;
+                let plain = NewLink::to(url);
+                let link = NewLink {
+                    slug,
+                    domain,
+                    title,
+                    tags,
+                    expires_at,
+                    external_id,
+                    forward_query,
+                    ..plain
+                };
+                let link = client.create_link(&link).await?;
+                printer.either(&link, || printable(&link.short_url))
+            }
+            Self::List { filter, external_id, limit, all } => {
+                let links = client.links(LinkQuery { external_id, ..filter.into() });
+                let links: Vec<_> =
+                    links.take(if all { usize::MAX } else { limit }).try_collect().await?;
+                printer.list(&links)?;
+                if !all && links.len() == limit {
+                    note(format!("These are the newest {limit}. `--all` lists every link."));
+                }
+                Ok(())
+            }
+            Self::Show(which) => printer.one(&client.link(&id(client, &which.link).await?).await?),
+            Self::Edit { which, url, details, clear } => {
+                let patch = LinkPatch {
+                    url,
+                    title: change(details.title, &clear, Clearable::Title),
+                    tags: change(details.tags, &clear, Clearable::Tags),
+                    expires_at: change(details.expires_at, &clear, Clearable::ExpiresAt),
+                    external_id: change(details.external_id, &clear, Clearable::ExternalId),
+                    forward_query: details.forward_query,
+                };
+                ensure!(patch != LinkPatch::default(), "name something to change, such as `--url`");
+                printer.one(&client.edit_link(&id(client, &which.link).await?, &patch).await?)
+            }
+            Self::Delete(which) => Ok(client.delete_link(&id(client, &which.link).await?).await?),
+            Self::Qr { which, out } => {
+                let mut out = Destination::open(out.as_deref())?;
+                out.write_all(client.qr_code(&id(client, &which.link).await?).await?.as_bytes())?;
+                out.finish()
+            }
+        }
+    }
+}
+
+impl From<Filter> for LinkQuery {
+    fn from(Filter { tag, search }: Filter) -> Self {
+        Self { tag, search, ..Self::default() }
+    }
+}
+
+fn change<T>(value: Option<T>, clear: &[Clearable], field: Clearable) -> Option<Option<T>> {
+    (value.is_some() || clear.contains(&field)).then_some(value)
+}
+
+/// The id of a link that is named by its id or, at the cost of a search, by its short URL.
+pub async fn id(client: &Client, link: &str) -> Result<String> {
+    let Some(wanted) = short_link::parse(link).filter(|short| short.host.is_some()) else {
+        return Ok(link.into());
+    };
+    let query = LinkQuery { search: Some(wanted.slug.clone()), ..LinkQuery::default() };
+    let mut found = (client.links(query)).try_filter(|found| {
+        future::ready(short_link::parse(&found.short_url).as_ref() == Some(&wanted))
+    });
+    Ok(found.try_next().await?.with_context(|| format!("this workspace has no link at {link}"))?.id)
+}

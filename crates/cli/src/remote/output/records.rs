@@ -1,0 +1,154 @@
+//! How the API's objects read in a table.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+use paceline_api::{
+    CreatedWebhook, Delivery, Domain, Key, Link, MintedKey, OwnedLink, Webhook, Workspace,
+};
+
+type Fields = Vec<(&'static str, String)>;
+
+pub trait Record: serde::Serialize {
+    /// The fields that a list leaves out.
+    const DETAILS: &[&str] = &[];
+
+    fn fields(&self) -> Fields;
+}
+
+pub fn time(time: Timestamp) -> String {
+    format!("{time:.0}")
+}
+
+pub fn or_blank(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "-".into(), |value| value.to_string())
+}
+
+pub fn or_no_limit(limit: Option<impl Display>) -> String {
+    limit.map_or_else(|| "no limit".into(), |limit| limit.to_string())
+}
+
+fn joined(items: &[impl Display]) -> String {
+    let items: Vec<_> = items.iter().map(ToString::to_string).collect();
+    or_blank((!items.is_empty()).then(|| items.join(", ")))
+}
+
+fn and(mut fields: Fields, name: &'static str, value: &str) -> Fields {
+    fields.push((name, value.into()));
+    fields
+}
+
+impl Record for Link {
+    const DETAILS: &[&str] = &["Title", "Tags", "Expires", "External id", "Forwards query"];
+
+    fn fields(&self) -> Fields {
+        vec![
+            ("Id", self.id.clone()),
+            ("Short URL", self.short_url.clone()),
+            ("Clicks", self.clicks.to_string()),
+            ("Created", time(self.created_at)),
+            ("Destination", self.url.clone()),
+            ("Title", or_blank(self.title.as_ref())),
+            ("Tags", joined(&self.tags)),
+            ("Expires", or_blank(self.expires_at.map(time))),
+            ("External id", or_blank(self.external_id.as_ref())),
+            ("Forwards query", if self.forward_query { "yes" } else { "no" }.into()),
+        ]
+    }
+}
+
+impl Record for OwnedLink {
+    const DETAILS: &[&str] = Link::DETAILS;
+
+    fn fields(&self) -> Fields {
+        and(self.link.fields(), "Workspace", &self.workspace_id)
+    }
+}
+
+impl Record for Key {
+    const DETAILS: &[&str] = &["Workspace"];
+
+    fn fields(&self) -> Fields {
+        let status = match self.revoked_at {
+            Some(_) => "revoked",
+            None if self.is_live(Timestamp::now()) => "live",
+            None => "expired",
+        };
+        vec![
+            ("Id", self.id.clone()),
+            ("Workspace", self.workspace_id.clone()),
+            ("Name", self.name.clone()),
+            ("Prefix", self.prefix.clone()),
+            ("Status", status.into()),
+            ("Created", time(self.created_at)),
+            ("Expires", or_blank(self.expires_at.map(time))),
+            ("Scopes", joined(&self.scopes)),
+        ]
+    }
+}
+
+impl Record for MintedKey {
+    fn fields(&self) -> Fields {
+        and(self.key.fields(), "Secret (shown once)", &self.secret)
+    }
+}
+
+impl Record for Workspace {
+    fn fields(&self) -> Fields {
+        vec![
+            ("Id", self.id.clone()),
+            ("Name", self.name.clone()),
+            ("Plan", self.plan.clone()),
+            ("Status", if self.suspended { "suspended" } else { "active" }.into()),
+            ("Created", time(self.created_at)),
+        ]
+    }
+}
+
+impl Record for Domain {
+    fn fields(&self) -> Fields {
+        vec![
+            ("Host", self.host.clone()),
+            ("Workspace", self.workspace_id.clone()),
+            ("Created", time(self.created_at)),
+        ]
+    }
+}
+
+impl Record for Webhook {
+    const DETAILS: &[&str] = &["Created"];
+
+    fn fields(&self) -> Fields {
+        vec![
+            ("Id", self.id.clone()),
+            ("URL", self.url.clone()),
+            ("Events", joined(&self.events)),
+            ("Status", if self.disabled_at.is_some() { "disabled" } else { "active" }.into()),
+            ("Backlog", self.backlog.to_string()),
+            ("Dropped", self.dropped.to_string()),
+            ("Created", time(self.created_at)),
+        ]
+    }
+}
+
+impl Record for CreatedWebhook {
+    fn fields(&self) -> Fields {
+        and(self.webhook.fields(), "Secret (shown once)", &self.secret)
+    }
+}
+
+impl Record for Delivery {
+    fn fields(&self) -> Fields {
+        let answer = self.last_status.map(|status| status.to_string()).or(self.last_error.clone());
+        vec![
+            ("Id", self.id.clone()),
+            ("Type", self.event_type.to_string()),
+            ("Events", self.events.to_string()),
+            ("Status", self.status.to_string()),
+            ("Attempts", self.attempts.to_string()),
+            ("Created", time(self.created_at)),
+            ("Next attempt", or_blank(self.next_attempt_at.map(time))),
+            ("Last answer", or_blank(answer)),
+        ]
+    }
+}

@@ -1,0 +1,109 @@
+//! `paceline plans`.
+
+use anyhow::Result;
+use paceline_api::{Plan, RateLimit};
+use serde::Serialize;
+
+use super::connection::Server;
+use super::output::{Printer, Record, or_no_limit};
+
+#[derive(clap::Args)]
+pub struct Plans {
+    /// The most requests that one key makes in a minute
+    #[arg(long, value_name = "REQUESTS")]
+    peak: Option<u64>,
+    /// The new links in a month
+    #[arg(long, value_name = "LINKS")]
+    monthly_links: Option<u64>,
+    /// The room to leave above both, such as 50% or 3x
+    #[arg(long, value_parser = factor)]
+    growth: Option<f64>,
+    #[command(flatten)]
+    printer: Printer,
+    #[command(flatten)]
+    server: Server,
+}
+
+#[derive(Serialize)]
+struct Judged {
+    #[serde(flatten)]
+    plan: Plan,
+    fits: bool,
+    /// Why it does not.
+    shortfalls: Vec<String>,
+}
+
+impl Plans {
+    pub async fn run(self) -> Result<()> {
+        let plans = self.server.anonymous()?.plans().await?;
+        if self.peak.is_none() && self.monthly_links.is_none() {
+            anyhow::ensure!(
+                self.growth.is_none(),
+                "`--growth` needs `--peak` or `--monthly-links`"
+            );
+            return self.printer.list(&plans);
+        }
+        self.printer.list(&plans.into_iter().map(|plan| self.judge(plan)).collect::<Vec<_>>())
+    }
+
+    fn judge(&self, plan: Plan) -> Judged {
+        // Rounded first, since 100 × 1.1 is a hair over 110.
+        let grown = |need: Option<u64>| {
+            let need = need.unwrap_or(0) as f64 * self.growth.unwrap_or(1.0);
+            ((need * 1e6).round() / 1e6).ceil() as u64
+        };
+        let (peak, links) = (grown(self.peak), grown(self.monthly_links));
+        let mut shortfalls = Vec::new();
+        if !plan.has_api_access() {
+            shortfalls.push("no API access".into());
+        }
+        // The rate that the plan keeps up. A long window allows a higher one only for a while.
+        let per_minute = |limit: RateLimit| {
+            u64::from(limit.requests) * 60 / u64::from(limit.window_seconds.max(1))
+        };
+        if plan.rate_limit.is_some_and(|limit| per_minute(limit) < peak) {
+            shortfalls.push(format!("under {peak} requests a minute"));
+        }
+        if plan.monthly_links.is_some_and(|limit| limit < links) {
+            shortfalls.push(format!("under {links} links a month"));
+        }
+        Judged { plan, fits: shortfalls.is_empty(), shortfalls }
+    }
+}
+
+/// A bare number is refused: 2 could be either.
+fn factor(text: &str) -> Result<f64, &'static str> {
+    let number = |suffix| text.strip_suffix(suffix)?.trim().parse::<f64>().ok();
+    (number('%').map(|percent| 1.0 + percent / 100.0).or_else(|| number('x')))
+        .filter(|factor| factor.is_finite() && *factor > 0.0)
+        .ok_or("expected a percentage such as 50%, or a factor such as 3x")
+}
+
+impl Record for Plan {
+    fn fields(&self) -> Vec<(&'static str, String)> {
+        let requests = self.rate_limit.map(|limit| {
+            let burst = limit.burst.map(|burst| format!(", burst {burst}")).unwrap_or_default();
+            format!(
+                "{} per {} s ({}{burst})",
+                limit.requests, limit.window_seconds, limit.algorithm
+            )
+        });
+        vec![
+            ("Plan", self.name.clone()),
+            (
+                "Requests",
+                if self.has_api_access() { or_no_limit(requests) } else { "no API access".into() },
+            ),
+            ("Keys", or_no_limit(self.max_keys)),
+            ("Links a month", or_no_limit(self.monthly_links)),
+        ]
+    }
+}
+
+impl Record for Judged {
+    fn fields(&self) -> Vec<(&'static str, String)> {
+        let verdict =
+            if self.fits { "yes".into() } else { format!("no: {}", self.shortfalls.join(", ")) };
+        self.plan.fields().into_iter().chain([("Fits", verdict)]).collect()
+    }
+}

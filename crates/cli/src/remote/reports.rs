@@ -1,0 +1,94 @@
+//! `paceline clicks` and `paceline usage`.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::tz::Offset;
+use paceline_api::{ClickQuery, ClickReport, UsageQuery};
+
+use super::connection::Caller;
+use super::output::{Printer, fields, table, time};
+use super::{links, when};
+
+#[derive(clap::Args)]
+pub struct Clicks {
+    /// A link's id or its short URL [default: the whole workspace]
+    link: Option<String>,
+    /// The first day in UTC, such as 2027-03-01 or '7d ago' [default: the day of the first click]
+    #[arg(long, value_name = "DAY", value_parser = when::parse)]
+    from: Option<Timestamp>,
+    /// The last day [default: today]
+    #[arg(long, value_name = "DAY", value_parser = when::parse)]
+    to: Option<Timestamp>,
+    #[command(flatten)]
+    printer: Printer,
+    #[command(flatten)]
+    caller: Caller,
+}
+
+impl Clicks {
+    pub async fn run(self) -> Result<()> {
+        let client = self.caller.client()?;
+        let day = |time| Offset::UTC.to_datetime(time).date();
+        let days = ClickQuery { from: self.from.map(day), to: self.to.map(day) };
+        let report = match &self.link {
+            Some(link) => client.link_clicks(&links::id(&client, link).await?, days).await?,
+            None => client.clicks(days).await?,
+        };
+        self.printer.either(&report, || click_tables(&report))
+    }
+}
+
+fn click_tables(report: &ClickReport) -> String {
+    let mut parts =
+        vec![fields([("People", report.total.to_string()), ("Bots", report.bots.to_string())])];
+    if !report.by_day.is_empty() {
+        let days = (report.by_day.iter())
+            .map(|day| [day.day.to_string(), day.clicks.to_string(), day.bots.to_string()]);
+        parts.push(table(&["Day", "People", "Bots"], days));
+    }
+    let breakdowns = [
+        ("Referrer", &report.by_referrer),
+        ("Browser", &report.by_browser),
+        ("Device", &report.by_device),
+        ("Country", &report.by_country),
+    ];
+    for (name, counts) in breakdowns.into_iter().filter(|(_, counts)| !counts.is_empty()) {
+        let rows = counts.iter().map(|count| [count.name.clone(), count.clicks.to_string()]);
+        parts.push(table(&[name, "People"], rows));
+    }
+    parts.join("\n\n")
+}
+
+#[derive(clap::Args)]
+pub struct Usage {
+    /// A time in the first hour, such as 2027-03-01 or '7d ago' [default: 24 hours before the last]
+    #[arg(long, value_name = "WHEN", value_parser = when::parse)]
+    from: Option<Timestamp>,
+    /// A time in the last hour [default: now]
+    #[arg(long, value_name = "WHEN", value_parser = when::parse)]
+    to: Option<Timestamp>,
+    /// Only this key
+    #[arg(long, value_name = "ID")]
+    key_id: Option<String>,
+    #[command(flatten)]
+    printer: Printer,
+    #[command(flatten)]
+    caller: Caller,
+}
+
+impl Usage {
+    pub async fn run(self) -> Result<()> {
+        let query = UsageQuery { from: self.from, to: self.to, key: self.key_id };
+        let report = self.caller.client()?.usage(&query).await?;
+        let rows = report.keys.iter().flat_map(|key| {
+            key.hours.iter().map(|hour| {
+                let (requests, refusals) = (hour.requests.to_string(), hour.refusals.to_string());
+                let peak = format!("{:.0}%", hour.peak * 100.0);
+                [key.key_id.clone(), key.name.clone(), time(hour.hour), requests, refusals, peak]
+            })
+        });
+        self.printer.either(&report, || {
+            table(&["Key", "Name", "Hour", "Requests", "Refusals", "Peak"], rows)
+        })
+    }
+}
