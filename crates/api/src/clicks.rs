@@ -18,10 +18,8 @@ pub struct ClickQuery {
 /// Takes a date, or an RFC 3339 time for the UTC day that holds it.
 fn utc_day<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
     let text = String::deserialize(deserializer)?;
-    let day = text
-        .parse()
-        .map(|time| jiff::tz::Offset::UTC.to_datetime(time).date())
-        .or_else(|_: jiff::Error| text.parse());
+    let day =
+        text.parse().map(|time| jiff::tz::Offset::UTC.to_datetime(time).date()).or_else(|_: jiff::Error| text.parse());
     day.map(Some).map_err(|_| serde::de::Error::custom("expected a day such as 2027-01-31"))
 }
 

@@ -35,20 +35,13 @@ impl ErrorCode {
         match self {
             Self::InvalidRequest => 400,
             Self::Unauthorized => 401,
-            Self::Feature
-            | Self::Suspended
-            | Self::Scope
-            | Self::KeyLimit
-            | Self::LinkAllowance => 403,
+            Self::Feature | Self::Suspended | Self::Scope | Self::KeyLimit | Self::LinkAllowance => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
             Self::Timeout => 408,
             Self::SlugTaken | Self::ExternalIdConflict | Self::InUse => 409,
             Self::TooLarge => 413,
-            Self::InvalidUrl
-            | Self::InvalidSlug
-            | Self::InvalidField
-            | Self::IdempotencyMismatch => 422,
+            Self::InvalidUrl | Self::InvalidSlug | Self::InvalidField | Self::IdempotencyMismatch => 422,
             Self::RateLimit => 429,
             Self::Internal => 500,
             Self::Unavailable => 503,
@@ -89,15 +82,7 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn new(error: ErrorCode, message: impl Into<String>) -> Self {
-        Self {
-            error,
-            message: message.into(),
-            field: None,
-            feature: None,
-            limit: None,
-            used: None,
-            resets_at: None,
-        }
+        Self { error, message: message.into(), field: None, feature: None, limit: None, used: None, resets_at: None }
     }
 
     /// An `invalid_field` whose message is the field's name followed by `rule`.
@@ -107,10 +92,7 @@ impl ApiError {
 
     /// A `not_found` for a kind of object, such as "link".
     pub fn not_found(kind: &str) -> Self {
-        Self::new(
-            ErrorCode::NotFound,
-            format!("There is no such {kind}. Check it against the list of {kind}s."),
-        )
+        Self::new(ErrorCode::NotFound, format!("There is no such {kind}. Check it against the list of {kind}s."))
     }
 
     #[must_use]

@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// A group of routes that a key may call.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub enum Scope {
     #[serde(rename = "links:read")]
     LinksRead,
@@ -21,13 +19,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub const ALL: [Self; 5] = [
-        Self::LinksRead,
-        Self::LinksWrite,
-        Self::AnalyticsRead,
-        Self::KeysManage,
-        Self::WebhooksManage,
-    ];
+    pub const ALL: [Self; 5] =
+        [Self::LinksRead, Self::LinksWrite, Self::AnalyticsRead, Self::KeysManage, Self::WebhooksManage];
 }
 
 impl std::fmt::Display for Scope {

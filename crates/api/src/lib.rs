@@ -17,16 +17,13 @@ pub use clicks::{ClickQuery, ClickReport, DayClicks, NamedClicks};
 pub use error::{ApiError, ErrorCode};
 pub use keys::{Key, KeyList, MintedKey, NewKey, Rotation, Scope};
 pub use links::{
-    BulkRequest, BulkResponse, BulkResult, Link, LinkPage, LinkPatch, LinkQuery, NewLink,
-    OwnedLink, OwnedLinkList,
+    BulkRequest, BulkResponse, BulkResult, Link, LinkPage, LinkPatch, LinkQuery, NewLink, OwnedLink, OwnedLinkList,
 };
 pub use plans::{Algorithm, Feature, HeaderStyle, Plan, PlanList, RateLimit};
 pub use usage::{HourUsage, KeyUsage, UsageQuery, UsageReport};
 pub use webhooks::{
-    CreatedWebhook, Delivery, DeliveryList, DeliveryStatus, EventType, NewWebhook, Webhook,
-    WebhookList,
+    CreatedWebhook, Delivery, DeliveryList, DeliveryStatus, EventType, NewWebhook, Webhook, WebhookList,
 };
 pub use workspaces::{
-    Allowance, Domain, DomainList, Me, NewDomain, NewWorkspace, Workspace, WorkspaceList,
-    WorkspacePatch,
+    Allowance, Domain, DomainList, Me, NewDomain, NewWorkspace, Workspace, WorkspaceList, WorkspacePatch,
 };

@@ -82,13 +82,8 @@ impl Plan {
     /// Checks what the types cannot. A client can call it to judge a whole catalog before it sends any plan.
     pub fn validate(&self) -> Result<(), ApiError> {
         let plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
-        if !(1..=limits::PLAN_NAME_CHARS).contains(&self.name.len())
-            || !self.name.bytes().all(plain)
-        {
-            let rule = format!(
-                "must be 1 to {} ASCII letters, digits, `-` or `_`.",
-                limits::PLAN_NAME_CHARS
-            );
+        if !(1..=limits::PLAN_NAME_CHARS).contains(&self.name.len()) || !self.name.bytes().all(plain) {
+            let rule = format!("must be 1 to {} ASCII letters, digits, `-` or `_`.", limits::PLAN_NAME_CHARS);
             return Err(ApiError::invalid_field("name", rule));
         }
         for (field, count) in [("max_keys", self.max_keys), ("monthly_links", self.monthly_links)] {
@@ -127,13 +122,10 @@ impl RateLimit {
         within("rate_limit.window_seconds", self.window_seconds, longest, condition)?;
         match (self.burst, self.algorithm) {
             (None, _) => Ok(()),
-            (Some(burst), Algorithm::TokenBucket) => {
-                within("rate_limit.burst", burst, limits::REQUESTS, "")
+            (Some(burst), Algorithm::TokenBucket) => within("rate_limit.burst", burst, limits::REQUESTS, ""),
+            (Some(_), _) => {
+                Err(ApiError::invalid_field("rate_limit.burst", "applies only to `token_bucket`. Leave it out."))
             }
-            (Some(_), _) => Err(ApiError::invalid_field(
-                "rate_limit.burst",
-                "applies only to `token_bucket`. Leave it out.",
-            )),
         }
     }
 }

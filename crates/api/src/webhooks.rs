@@ -3,9 +3,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub enum EventType {
     #[serde(rename = "link.created")]
     LinkCreated,
@@ -64,10 +62,7 @@ pub struct CreatedWebhook {
 
 impl std::fmt::Debug for CreatedWebhook {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter
-            .debug_struct("CreatedWebhook")
-            .field("webhook", &self.webhook)
-            .finish_non_exhaustive()
+        formatter.debug_struct("CreatedWebhook").field("webhook", &self.webhook).finish_non_exhaustive()
     }
 }
 

@@ -1,8 +1,8 @@
 //! The operator's API.
 
 use paceline_api::{
-    Domain, DomainList, Key, KeyList, MintedKey, NewDomain, NewKey, NewWorkspace, OwnedLink,
-    OwnedLinkList, Plan, Rotation, Workspace, WorkspaceList, WorkspacePatch,
+    Domain, DomainList, Key, KeyList, MintedKey, NewDomain, NewKey, NewWorkspace, OwnedLink, OwnedLinkList, Plan,
+    Rotation, Workspace, WorkspaceList, WorkspacePatch,
 };
 use paceline_pacer::Pacer;
 use reqwest::Method;
@@ -59,11 +59,7 @@ impl Admin {
     }
 
     /// Renames, moves, suspends or resumes a workspace.
-    pub async fn edit_workspace(
-        &self,
-        id: &str,
-        patch: &WorkspacePatch,
-    ) -> Result<Workspace, Error> {
+    pub async fn edit_workspace(&self, id: &str, patch: &WorkspacePatch) -> Result<Workspace, Error> {
         self.transport.call(Method::PATCH, &["admin", "workspaces", id])?.json(patch).read().await
     }
 
@@ -80,18 +76,13 @@ impl Admin {
 
     /// Mints a key. The secret is shown only this once.
     pub async fn create_key(&self, workspace: &str, key: &NewKey) -> Result<MintedKey, Error> {
-        let call =
-            self.transport.call(Method::POST, &["admin", "workspaces", workspace, "keys"])?;
+        let call = self.transport.call(Method::POST, &["admin", "workspaces", workspace, "keys"])?;
         call.json(key).read().await
     }
 
     /// Gives a key a new secret. It keeps its id and its budget.
     pub async fn rotate_key(&self, id: &str, rotation: Rotation) -> Result<MintedKey, Error> {
-        self.transport
-            .call(Method::POST, &["admin", "keys", id, "rotate"])?
-            .json(&rotation)
-            .read()
-            .await
+        self.transport.call(Method::POST, &["admin", "keys", id, "rotate"])?.json(&rotation).read().await
     }
 
     /// Revokes a key for good.
@@ -101,15 +92,13 @@ impl Admin {
 
     /// A workspace's domains.
     pub async fn domains(&self, workspace: &str) -> Result<Vec<Domain>, Error> {
-        let call =
-            self.transport.call(Method::GET, &["admin", "workspaces", workspace, "domains"])?;
+        let call = self.transport.call(Method::GET, &["admin", "workspaces", workspace, "domains"])?;
         Ok(call.read::<DomainList>().await?.domains)
     }
 
     /// Gives a host to a workspace.
     pub async fn add_domain(&self, workspace: &str, host: &str) -> Result<Domain, Error> {
-        let call =
-            self.transport.call(Method::POST, &["admin", "workspaces", workspace, "domains"])?;
+        let call = self.transport.call(Method::POST, &["admin", "workspaces", workspace, "domains"])?;
         call.json(&NewDomain { host: host.into() }).read().await
     }
 

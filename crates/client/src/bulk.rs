@@ -43,10 +43,7 @@ impl Client {
     async fn create_next(&self, links: &[NewLink]) -> Result<Vec<BulkResult>, Error> {
         let (body, rows) = pack(links);
         if rows == 0 {
-            let refusal = ApiError::new(
-                ErrorCode::TooLarge,
-                "This link alone is larger than a request may be.",
-            );
+            let refusal = ApiError::new(ErrorCode::TooLarge, "This link alone is larger than a request may be.");
             return Ok(vec![BulkResult::Failed(refusal.with_limit(limits::BULK_BYTES as u64))]);
         }
         let call = self.transport.call(Method::POST, &["v1", "links", "bulk"])?;
@@ -98,9 +95,6 @@ mod tests {
         assert_eq!((body.len(), rows), (limits::BULK_BYTES, 2));
 
         let (body, rows) = pack(&[small.clone(), NewLink::to("x".repeat(room + 1))]);
-        assert_eq!(
-            (serde_json::from_slice(&body).unwrap(), rows),
-            (BulkRequest { links: vec![small] }, 1)
-        );
+        assert_eq!((serde_json::from_slice(&body).unwrap(), rows), (BulkRequest { links: vec![small] }, 1));
     }
 }

@@ -47,10 +47,7 @@ impl Error {
     pub fn is_retryable(&self) -> bool {
         match self {
             Self::Api(refusal) => {
-                matches!(
-                    refusal.error,
-                    ErrorCode::Timeout | ErrorCode::Internal | ErrorCode::Unavailable
-                )
+                matches!(refusal.error, ErrorCode::Timeout | ErrorCode::Internal | ErrorCode::Unavailable)
             }
             Self::RateLimited { .. } | Self::Transport { .. } => true,
             Self::Unexpected { status, .. } => matches!(status, 408 | 500 | 502..=504),

@@ -18,11 +18,7 @@ impl Client {
 
     /// Gives a key a new secret. It keeps its id and its budget.
     pub async fn rotate_key(&self, id: &str, rotation: Rotation) -> Result<MintedKey, Error> {
-        self.transport
-            .call(Method::POST, &["v1", "keys", id, "rotate"])?
-            .json(&rotation)
-            .read()
-            .await
+        self.transport.call(Method::POST, &["v1", "keys", id, "rotate"])?.json(&rotation).read().await
     }
 
     /// Revokes a key for good.

@@ -47,8 +47,7 @@ impl Client {
 
     /// One page of links, newest first.
     pub async fn link_page(&self, query: &LinkQuery) -> Result<LinkPage, Error> {
-        let page: LinkPage =
-            self.transport.call(Method::GET, &["v1", "links"])?.query(query).read().await?;
+        let page: LinkPage = self.transport.call(Method::GET, &["v1", "links"])?.query(query).read().await?;
         page.links.iter().for_each(|link| self.remember(link));
         Ok(page)
     }
@@ -60,9 +59,7 @@ impl Client {
         let pages = stream::try_unfold(Some((self.clone(), query)), |next| async {
             let Some((client, query)) = next else { return Ok(None) };
             let page = client.link_page(&query).await?;
-            let next = page
-                .next_cursor
-                .map(|cursor| (client, LinkQuery { cursor: Some(cursor), ..query }));
+            let next = page.next_cursor.map(|cursor| (client, LinkQuery { cursor: Some(cursor), ..query }));
             Ok(Some((stream::iter(page.links).map(Ok), next)))
         });
         pages.try_flatten().boxed()

@@ -28,9 +28,7 @@ impl Transport {
     pub fn new(server: &str, credential: Option<&str>, pacer: Pacer) -> Result<Self, Error> {
         let base = (Url::parse(server).ok())
             .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| {
-                Error::Invalid("the server's URL must start with http:// or https://".into())
-            })?;
+            .ok_or_else(|| Error::Invalid("the server's URL must start with http:// or https://".into()))?;
         let mut headers = HeaderMap::new();
         if let Some(credential) = credential {
             let mut value = HeaderValue::try_from(format!("Bearer {}", credential.trim()))
@@ -51,9 +49,7 @@ impl Transport {
             // The system's roots are slow to load, and a bare container has none.
             builder = builder.tls_certs_only([]);
         }
-        let http = builder
-            .build()
-            .map_err(|error| Error::Invalid(format!("cannot set up TLS: {error:?}")))?;
+        let http = builder.build().map_err(|error| Error::Invalid(format!("cannot set up TLS: {error:?}")))?;
         // Not as default headers, which the pacer would not see: it tells budgets apart by credential.
         let authorize = move |request: RequestBuilder| request.headers(headers.clone());
         Ok(Self { http: ClientBuilder::new(http).with_init(authorize).with(pacer).build(), base })
@@ -65,11 +61,7 @@ impl Transport {
             return Err(Error::Invalid(format!("`{segment}` is not an id or a name")));
         }
         let mut url = self.base.clone();
-        url.path_segments_mut()
-            .expect("an http URL has a path")
-            .pop_if_empty()
-            .push("api")
-            .extend(path);
+        url.path_segments_mut().expect("an http URL has a path").pop_if_empty().push("api").extend(path);
         let repeatable = method.is_idempotent();
         Ok(Call { transport: self, request: self.http.request(method, url), repeatable })
     }
@@ -79,18 +71,12 @@ impl Transport {
     }
 
     pub fn unexpected(&self, status: StatusCode, detail: impl ToString) -> Error {
-        Error::Unexpected {
-            origin: self.origin(),
-            status: status.as_u16(),
-            detail: detail.to_string(),
-        }
+        Error::Unexpected { origin: self.origin(), status: status.as_u16(), detail: detail.to_string() }
     }
 
     fn failure(&self, error: reqwest_middleware::Error) -> Error {
         match paceline_pacer::Error::find(&error) {
-            Some(paceline_pacer::Error::WaitTooLong { wait, .. }) => {
-                Error::RateLimited { wait: Some(*wait) }
-            }
+            Some(paceline_pacer::Error::WaitTooLong { wait, .. }) => Error::RateLimited { wait: Some(*wait) },
             _ => Error::Transport { origin: self.origin(), source: error },
         }
     }

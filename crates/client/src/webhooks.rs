@@ -8,12 +8,7 @@ use crate::{Client, Error};
 impl Client {
     /// The workspace's webhooks, without their secrets.
     pub async fn webhooks(&self) -> Result<Vec<Webhook>, Error> {
-        Ok(self
-            .transport
-            .call(Method::GET, &["v1", "webhooks"])?
-            .read::<WebhookList>()
-            .await?
-            .webhooks)
+        Ok(self.transport.call(Method::GET, &["v1", "webhooks"])?.read::<WebhookList>().await?.webhooks)
     }
 
     /// Registers a receiver. The signing secret is shown only this once.
@@ -28,17 +23,12 @@ impl Client {
 
     /// A webhook's delivery log, newest first.
     pub async fn deliveries(&self, webhook_id: &str) -> Result<Vec<Delivery>, Error> {
-        let call =
-            self.transport.call(Method::GET, &["v1", "webhooks", webhook_id, "deliveries"])?;
+        let call = self.transport.call(Method::GET, &["v1", "webhooks", webhook_id, "deliveries"])?;
         Ok(call.read::<DeliveryList>().await?.deliveries)
     }
 
     /// Queues a delivery to be sent again.
-    pub async fn replay_delivery(
-        &self,
-        webhook_id: &str,
-        delivery_id: &str,
-    ) -> Result<Delivery, Error> {
+    pub async fn replay_delivery(&self, webhook_id: &str, delivery_id: &str) -> Result<Delivery, Error> {
         let path = ["v1", "webhooks", webhook_id, "deliveries", delivery_id, "replay"];
         self.transport.call(Method::POST, &path)?.read().await
     }

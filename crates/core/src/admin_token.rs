@@ -17,19 +17,15 @@ impl Core {
     /// Returns the session's secret. It is good on every node, until it expires, is ended or the admin token changes.
     pub async fn start_session(&self) -> Result<String> {
         let session = secret::generate("pls_");
-        let (hash, expiry) =
-            (self.admin_token.bind(session.as_bytes()), self.clock.now() + Self::SESSION_LIFETIME);
+        let (hash, expiry) = (self.admin_token.bind(session.as_bytes()), self.clock.now() + Self::SESSION_LIFETIME);
         let insert = "INSERT INTO console_sessions (token_hash, expires_at) VALUES ($1, $2)";
-        self.db
-            .write(lanes::OPERATOR, move |tx| tx.execute(insert, &params![hash, expiry]))
-            .await?;
+        self.db.write(lanes::OPERATOR, move |tx| tx.execute(insert, &params![hash, expiry])).await?;
         Ok(session)
     }
 
     pub async fn is_live_session(&self, session: &[u8]) -> Result<bool> {
         let (hash, now) = (self.admin_token.bind(session), self.clock.now());
-        let count =
-            "SELECT COUNT(*) FROM console_sessions WHERE token_hash = $1 AND expires_at > $2";
+        let count = "SELECT COUNT(*) FROM console_sessions WHERE token_hash = $1 AND expires_at > $2";
         Ok(self.db.read(lanes::ANYONE, move |tx| tx.scalar(count, &params![hash, now])).await?)
     }
 

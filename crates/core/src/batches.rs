@@ -46,21 +46,17 @@ impl Core {
         self.recorder.drain_into(&mut state.next.clicks);
         self.meters.drain_into(&mut state.next.usage);
         loop {
-            let visits = state.in_doubt.iter().map(|batch| batch.clicks.visits()).sum::<u64>()
-                + state.next.clicks.visits();
+            let visits =
+                state.in_doubt.iter().map(|batch| batch.clicks.visits()).sum::<u64>() + state.next.clicks.visits();
             self.batches.waiting_visits.store(visits, Ordering::Relaxed);
-            if state.in_doubt.is_none()
-                && (state.next.clicks.visits() > 0 || !state.next.usage.is_empty())
-            {
+            if state.in_doubt.is_none() && (state.next.clicks.visits() > 0 || !state.next.usage.is_empty()) {
                 state.last_number += 1;
                 state.in_doubt = Some(Arc::new(std::mem::take(&mut state.next)));
             }
             let Some(batch) = state.in_doubt.clone() else { return Ok(()) };
             let (process, number, origin, now) =
                 (self.batches.process, state.last_number, self.origin.clone(), self.clock.now());
-            self.db
-                .write(lanes::COUNTS, move |tx| batch.store(tx, process, number, &origin, now))
-                .await?;
+            self.db.write(lanes::COUNTS, move |tx| batch.store(tx, process, number, &origin, now)).await?;
             state.in_doubt = None;
         }
     }
@@ -72,14 +68,7 @@ impl Core {
 }
 
 impl Batch {
-    fn store(
-        &self,
-        tx: &mut Tx<'_>,
-        process: i64,
-        number: i64,
-        origin: &Origin,
-        now: Timestamp,
-    ) -> Result<()> {
+    fn store(&self, tx: &mut Tx<'_>, process: i64, number: i64, origin: &Origin, now: Timestamp) -> Result<()> {
         // Tallies are read, added to and written back, so nodes take turns.
         tx.lock("counts")?;
         let mark = "INSERT INTO stored_batches (process, batch, stored_at) VALUES ($1, $2, $3)
@@ -93,8 +82,5 @@ impl Batch {
 }
 
 pub(crate) fn forget_old_processes(tx: &mut Tx<'_>, now: Timestamp) -> Result<u64> {
-    Ok(tx.execute(
-        "DELETE FROM stored_batches WHERE stored_at < $1",
-        &params![now - Duration::from_hours(24 * 30)],
-    )?)
+    Ok(tx.execute("DELETE FROM stored_batches WHERE stored_at < $1", &params![now - Duration::from_hours(24 * 30)])?)
 }

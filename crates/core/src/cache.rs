@@ -28,10 +28,7 @@ impl<K, V> Weighter<K, V> for Weigh<K, V> {
 impl<K: Eq + Hash, V: Clone> FreshCache<K, V> {
     /// Holds about `entries` entries, whose weights add up to at most `capacity`.
     pub fn new(entries: usize, capacity: u64, weigh: fn(&K, &V) -> usize) -> Self {
-        Self {
-            entries: Cache::with_weighter(entries, capacity, Weigh(weigh)),
-            changes: RwLock::new(0),
-        }
+        Self { entries: Cache::with_weighter(entries, capacity, Weigh(weigh)), changes: RwLock::new(0) }
     }
 
     pub fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<V> {
@@ -39,11 +36,7 @@ impl<K: Eq + Hash, V: Clone> FreshCache<K, V> {
     }
 
     /// Awaits `load` and keeps what it finds. A miss is not kept, so made-up keys push nothing out.
-    pub async fn fill<E>(
-        &self,
-        key: K,
-        load: impl Future<Output = Result<Option<V>, E>>,
-    ) -> Result<Option<V>, E> {
+    pub async fn fill<E>(&self, key: K, load: impl Future<Output = Result<Option<V>, E>>) -> Result<Option<V>, E> {
         let changes_before = *self.changes.read();
         let loaded = load.await?;
         let changes = self.changes.read();

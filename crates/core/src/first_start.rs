@@ -12,22 +12,16 @@ pub struct NewSecrets {
 }
 
 /// Gives an empty database its catalog, workspace and key, and returns the admin token in force.
-pub(crate) async fn run(
-    db: &Db,
-    given_token: Option<SecretHash>,
-    now: Timestamp,
-) -> Result<(SecretHash, NewSecrets)> {
+pub(crate) async fn run(db: &Db, given_token: Option<SecretHash>, now: Timestamp) -> Result<(SecretHash, NewSecrets)> {
     db.write(lanes::OPERATOR, move |tx| {
         tx.lock("first_start")?;
         let mut secrets = NewSecrets::default();
-        let stored = tx.optional("SELECT admin_token_hash FROM installation", &[], |row| {
-            row.get::<Option<SecretHash>>(0)
-        })?;
+        let stored =
+            tx.optional("SELECT admin_token_hash FROM installation", &[], |row| row.get::<Option<SecretHash>>(0))?;
         if stored.is_none() {
             tx.execute("INSERT INTO installation (last_workspace_id) VALUES (0)", &[])?;
             plans::store_defaults(tx)?;
-            let workspace =
-                NewWorkspace { name: "default".to_owned(), plan: plans::OWNER.to_owned() };
+            let workspace = NewWorkspace { name: "default".to_owned(), plan: plans::OWNER.to_owned() };
             let (workspace, _) = workspaces::create(tx, &workspace, now)?;
             let key = NewKey { name: "first key".to_owned(), ..NewKey::default() };
             secrets.key = Some(keys::mint(tx, &KeyManager::Operator, workspace, &key, now)?.secret);

@@ -26,11 +26,7 @@ macro_rules! id {
 
         impl fmt::Display for $name {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(
-                    formatter,
-                    concat!($prefix, "{:016x}"),
-                    self.0.cast_unsigned().wrapping_mul(SCRAMBLE)
-                )
+                write!(formatter, concat!($prefix, "{:016x}"), self.0.cast_unsigned().wrapping_mul(SCRAMBLE))
             }
         }
 
@@ -39,10 +35,7 @@ macro_rules! id {
             type Err = ApiError;
 
             fn from_str(text: &str) -> Result<Self, ApiError> {
-                text.strip_prefix($prefix)
-                    .and_then(unscramble)
-                    .map(Self)
-                    .ok_or_else(Self::not_found)
+                text.strip_prefix($prefix).and_then(unscramble).map(Self).ok_or_else(Self::not_found)
             }
         }
 
@@ -73,8 +66,7 @@ id!(WebhookId, "wh_", "webhook");
 id!(DeliveryId, "msg_", "delivery record");
 
 fn unscramble(digits: &str) -> Option<i64> {
-    if digits.len() != 16 || !digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
-    {
+    if digits.len() != 16 || !digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
         return None;
     }
     i64::try_from(u64::from_str_radix(digits, 16).ok()?.wrapping_mul(UNSCRAMBLE)).ok()

@@ -8,9 +8,7 @@ use crate::clicks::Recorder;
 use crate::domains::KnownHosts;
 use crate::links::TargetCache;
 use crate::usage::Meters;
-use crate::{
-    Change, Clock, NewSecrets, Origin, Result, SecretHash, StorageError, first_start, lanes, links,
-};
+use crate::{Change, Clock, NewSecrets, Origin, Result, SecretHash, StorageError, first_start, lanes, links};
 
 /// A released migration never changes. A new format is a new entry, with a folder of its own.
 const MIGRATIONS: &[Migration] = &[&[
@@ -50,8 +48,7 @@ impl Core {
         on_change: impl Fn(Change<'_>) + Send + Sync + 'static,
     ) -> Result<(Self, NewSecrets)> {
         let Settings { database, shared, origin, admin_token, clock } = settings;
-        let (hosts, targets) =
-            (Arc::new(KnownHosts::new(origin.clone())), Arc::new(links::target_cache()));
+        let (hosts, targets) = (Arc::new(KnownHosts::new(origin.clone())), Arc::new(links::target_cache()));
         let listener = Arc::new({
             let (hosts, targets) = (hosts.clone(), targets.clone());
             move |notice: paceline_sql::Notice<'_>| {
@@ -63,13 +60,9 @@ impl Core {
         });
         let db = Db::open(database, Options { migrations: MIGRATIONS, shared, listener }).await?;
         hosts.current(&db).await?.check_origin_is_free()?;
-        let (admin_token, secrets) =
-            first_start::run(&db, admin_token.map(SecretHash::of), clock.now()).await?;
+        let (admin_token, secrets) = first_start::run(&db, admin_token.map(SecretHash::of), clock.now()).await?;
         let (recorder, meters, batches) = Default::default();
-        Ok((
-            Self { db, clock, origin, admin_token, hosts, targets, recorder, meters, batches },
-            secrets,
-        ))
+        Ok((Self { db, clock, origin, admin_token, hosts, targets, recorder, meters, batches }, secrets))
     }
 
     pub fn clock(&self) -> &Clock {
@@ -83,9 +76,7 @@ impl Core {
     /// Fails while the database is out of reach.
     pub async fn ping(&self) -> Result<()> {
         self.db
-            .read(lanes::ANYONE, |tx| {
-                Ok(tx.scalar::<i64>("SELECT COUNT(*) FROM installation", &[]).map(drop)?)
-            })
+            .read(lanes::ANYONE, |tx| Ok(tx.scalar::<i64>("SELECT COUNT(*) FROM installation", &[]).map(drop)?))
             .await
     }
 
@@ -115,9 +106,6 @@ pub fn backup(database: &Path, copy: &Path) -> Result<(), StorageError> {
 }
 
 /// Copies a SQLite database that is not in use into an empty PostgreSQL one, and returns each table's row count.
-pub async fn copy_to_postgres(
-    database: PathBuf,
-    url: String,
-) -> Result<Vec<(String, u64)>, StorageError> {
+pub async fn copy_to_postgres(database: PathBuf, url: String) -> Result<Vec<(String, u64)>, StorageError> {
     paceline_sql::copy_to_postgres(database, url, MIGRATIONS).await
 }

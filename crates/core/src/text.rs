@@ -13,23 +13,13 @@ pub(crate) fn check_line(field: &str, text: &str, most: usize) -> Result<(), Api
 
 /// Up to `most` characters. Titles taken from web pages hold line breaks and tabs, so those may stay.
 pub(crate) fn check_prose(field: &str, text: &str, most: usize) -> Result<(), ApiError> {
-    check_text(field, text, most, |character| {
-        character.is_ascii_control() && !matches!(character, '\t' | '\n' | '\r')
-    })
+    check_text(field, text, most, |character| character.is_ascii_control() && !matches!(character, '\t' | '\n' | '\r'))
 }
 
-fn check_text(
-    field: &str,
-    text: &str,
-    most: usize,
-    is_banned: impl Fn(char) -> bool,
-) -> Result<(), ApiError> {
+fn check_text(field: &str, text: &str, most: usize, is_banned: impl Fn(char) -> bool) -> Result<(), ApiError> {
     if text.len() > most && text.chars().nth(most).is_some() {
-        return Err(ApiError::invalid_field(
-            field,
-            format!("is longer than {most} characters. Shorten it."),
-        )
-        .with_limit(most as u64));
+        return Err(ApiError::invalid_field(field, format!("is longer than {most} characters. Shorten it."))
+            .with_limit(most as u64));
     }
     if text.contains(is_banned) {
         return Err(ApiError::invalid_field(field, "holds a control character. Remove it."));
@@ -38,20 +28,12 @@ fn check_text(
 }
 
 /// The time as it will be stored: to the microsecond, and within what RFC 3339 can write.
-pub(crate) fn stored_time(
-    field: &str,
-    time: Option<Timestamp>,
-) -> Result<Option<Timestamp>, ApiError> {
+pub(crate) fn stored_time(field: &str, time: Option<Timestamp>) -> Result<Option<Timestamp>, ApiError> {
     const YEAR_ZERO: Timestamp = Timestamp::constant(-62_167_219_200, 0);
     time.map(|time| {
-        let stored = Timestamp::from_microsecond(time.as_microsecond())
-            .ok()
-            .filter(|time| *time >= YEAR_ZERO);
+        let stored = Timestamp::from_microsecond(time.as_microsecond()).ok().filter(|time| *time >= YEAR_ZERO);
         stored.ok_or_else(|| {
-            ApiError::invalid_field(
-                field,
-                "is out of range. Give an RFC 3339 time such as 2027-01-31T09:00:00Z.",
-            )
+            ApiError::invalid_field(field, "is out of range. Give an RFC 3339 time such as 2027-01-31T09:00:00Z.")
         })
     })
     .transpose()

@@ -39,9 +39,7 @@ impl Clock {
     /// On the system clock, or past 292 years in all.
     pub fn advance(&self, by: Duration) {
         let manual = self.manual.as_ref().expect("only a manual clock can be advanced");
-        let later = |now: u64| {
-            u64::try_from(u128::from(now) + by.as_nanos()).ok().filter(|&then| then <= END_OF_TIME)
-        };
+        let later = |now: u64| u64::try_from(u128::from(now) + by.as_nanos()).ok().filter(|&then| then <= END_OF_TIME);
         manual
             .fetch_update(Ordering::SeqCst, Ordering::SeqCst, later)
             .expect("a manual clock runs for 292 years at most");

@@ -31,13 +31,7 @@ pub enum HeaderStyle {
 /// Sets the budget headers, replacing any of the same name. `now` is the time of the decision.
 ///
 /// Times are rounded up to whole seconds, so a caller who waits as told is never early.
-pub fn write_headers(
-    headers: &mut HeaderMap,
-    style: HeaderStyle,
-    quota: &Quota,
-    decision: &Decision,
-    now: SystemTime,
-) {
+pub fn write_headers(headers: &mut HeaderMap, style: HeaderStyle, quota: &Quota, decision: &Decision, now: SystemTime) {
     // Every value is a slice of one buffer, and a number that two headers hold is written once.
     let mut text = Vec::with_capacity(96);
     let (limit, remaining) = (decision.limit().into(), decision.remaining().into());
@@ -51,13 +45,7 @@ pub fn write_headers(
     let status = policy.end..push(&mut text, ";t=", whole_seconds(decision.reset_after())).end;
     let unix_now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     let reset = push(&mut text, "", whole_seconds(unix_now + decision.reset_after()));
-    let values = [
-        (LIMIT, limit),
-        (REMAINING, remaining),
-        (RESET, reset),
-        (POLICY, policy),
-        (STATUS, status),
-    ];
+    let values = [(LIMIT, limit), (REMAINING, remaining), (RESET, reset), (POLICY, policy), (STATUS, status)];
     insert(headers, text, values);
     if let Some(wait) = decision.retry_after() {
         headers.insert(RETRY_AFTER, whole_seconds(wait).max(1).into());

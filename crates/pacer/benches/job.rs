@@ -29,11 +29,8 @@ async fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     }
     .build();
     let retries = if approach == "backoff" { RETRIES } else { 0 };
-    try_join_all(
-        (0..requests.parse::<u32>()?)
-            .map(|_| with_backoff(|| client.get(url).bearer_auth(key), retries)),
-    )
-    .await?;
+    try_join_all((0..requests.parse::<u32>()?).map(|_| with_backoff(|| client.get(url).bearer_auth(key), retries)))
+        .await?;
     Ok(())
 }
 
@@ -44,10 +41,7 @@ async fn with_backoff(request: impl Fn() -> RequestBuilder, retries: u32) -> Res
         if response.status() != 429 {
             break;
         }
-        let told = response
-            .headers()
-            .get("retry-after")
-            .and_then(|value| value.to_str().ok()?.parse().ok());
+        let told = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
         tokio::time::sleep(Duration::from_secs(told.unwrap_or(1 << retry))).await;
         response = request().send().await?;
     }

@@ -41,9 +41,7 @@ impl Middleware for Stub {
 async fn nanoseconds_a_request(client: &ClientWithMiddleware) -> f64 {
     let started = Instant::now();
     for _ in 0..REQUESTS {
-        let request = client
-            .get("https://api.invalid/v1/items?page=2")
-            .bearer_auth("0123456789abcdef0123456789abcdef");
+        let request = client.get("https://api.invalid/v1/items?page=2").bearer_auth("0123456789abcdef0123456789abcdef");
         black_box(request.send().await.unwrap());
     }
     started.elapsed().as_nanos() as f64 / f64::from(REQUESTS)
@@ -59,21 +57,14 @@ async fn main() {
     #[allow(deprecated, reason = "ring builds quickly and everywhere")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let network = reqwest::Client::new();
-    let kinds = [
-        ("no budget", &[][..]),
-        ("X-RateLimit", &[X_RATELIMIT]),
-        ("IETF", &[IETF]),
-        ("both", &[X_RATELIMIT, IETF]),
-    ];
+    let kinds =
+        [("no budget", &[][..]), ("X-RateLimit", &[X_RATELIMIT]), ("IETF", &[IETF]), ("both", &[X_RATELIMIT, IETF])];
     for (kind, budget) in kinds {
         let lines = budget.iter().chain([&ORDINARY]).flat_map(|text| text.lines());
         let pairs = lines.filter_map(|line| line.split_once(": "));
-        let headers: HeaderMap =
-            pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        let headers: HeaderMap = pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         let client = || ClientBuilder::new(network.clone());
-        let retry = RetryTransientMiddleware::new_with_policy(
-            ExponentialBackoff::builder().build_with_max_retries(4),
-        );
+        let retry = RetryTransientMiddleware::new_with_policy(ExponentialBackoff::builder().build_with_max_retries(4));
         let [bare, paced, retried] = [client(), client().with(Pacer::new()), client().with(retry)]
             .map(|client| client.with(Stub(headers.clone())).build());
 
@@ -83,10 +74,6 @@ async fn main() {
             pacer.push(nanoseconds_a_request(&paced).await - base);
             peer.push(nanoseconds_a_request(&retried).await - base);
         }
-        println!(
-            r#"{{"headers": "{kind}", "pacer": {:.0}, "reqwest-retry": {:.0}}}"#,
-            median(pacer),
-            median(peer)
-        );
+        println!(r#"{{"headers": "{kind}", "pacer": {:.0}, "reqwest-retry": {:.0}}}"#, median(pacer), median(peer));
     }
 }

@@ -45,10 +45,7 @@ fn serve_limited_api(listener: TcpListener) -> std::io::Result<()> {
         left -= 1;
         let status = if left < 0 { "429 Too Many Requests" } else { "200 OK" };
         let (left, reset) = (left.max(0), (window_ends - now).as_secs_f64().ceil());
-        write!(
-            stream,
-            "HTTP/1.1 {status}\r\nRateLimit: \"api\";r={left};t={reset}\r\nConnection: close\r\n\r\n"
-        )?;
+        write!(stream, "HTTP/1.1 {status}\r\nRateLimit: \"api\";r={left};t={reset}\r\nConnection: close\r\n\r\n")?;
     }
     Ok(())
 }

@@ -29,11 +29,7 @@ impl Account {
 }
 
 /// A keyed hash of the origin and credential, so that the pacer keeps no secret.
-pub(crate) fn fingerprint(
-    hasher: &RandomState,
-    request: &Request,
-    account: Option<&Account>,
-) -> u64 {
+pub(crate) fn fingerprint(hasher: &RandomState, request: &Request, account: Option<&Account>) -> u64 {
     let url = request.url();
     // A sum does not depend on the order of the headers.
     let mut sum = hasher.hash_one((url.scheme(), url.authority()));
@@ -45,19 +41,12 @@ pub(crate) fn fingerprint(
     for (name, value) in request.headers() {
         let text = str::from_utf8(value.as_bytes()).unwrap_or_default();
         if name == AUTHORIZATION && is_signed(text) {
-            text.split([',', ' '])
-                .filter(|part| names_signer(part))
-                .for_each(|part| add(part.as_bytes()));
-        } else if name == AUTHORIZATION
-            || names_credential(name.as_str())
-            || names_vendor_token(name.as_str())
-        {
+            text.split([',', ' ']).filter(|part| names_signer(part)).for_each(|part| add(part.as_bytes()));
+        } else if name == AUTHORIZATION || names_credential(name.as_str()) || names_vendor_token(name.as_str()) {
             add(value.as_bytes());
         }
     }
-    for (name, value) in
-        url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='))
-    {
+    for (name, value) in url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('=')) {
         if names_credential(name) {
             add(value.as_bytes());
         }
@@ -78,18 +67,8 @@ fn names_credential(name: &str) -> bool {
 
 /// In a header, as in `X-Vault-Token`, a token is a credential unless it is of a kind that changes with each request.
 fn names_vendor_token(header: &str) -> bool {
-    const PASSING: [&str; 10] = [
-        "csrf",
-        "xsrf",
-        "page",
-        "continuation",
-        "next",
-        "sync",
-        "idempotency",
-        "request",
-        "lock",
-        "captcha",
-    ];
+    const PASSING: [&str; 10] =
+        ["csrf", "xsrf", "page", "continuation", "next", "sync", "idempotency", "request", "lock", "captcha"];
     strip_word(header, "token").is_some_and(|rest| !PASSING.iter().any(|word| rest.contains(word)))
 }
 
@@ -100,14 +79,11 @@ fn strip_word<'a>(name: &'a str, word: &str) -> Option<&'a str> {
 
 /// AWS, OAuth 1 and Digest sign each request, so only part of the header stays the same.
 fn is_signed(authorization: &str) -> bool {
-    authorization.contains(',')
-        && ["ignature=", "nonce="].iter().any(|mark| authorization.contains(mark))
+    authorization.contains(',') && ["ignature=", "nonce="].iter().any(|mark| authorization.contains(mark))
 }
 
 fn names_signer(part: &str) -> bool {
     part.split_once('=').is_some_and(|(name, _)| {
-        ["credential", "key", "token", "username", "id"]
-            .iter()
-            .any(|word| strip_word(name, word).is_some())
+        ["credential", "key", "token", "username", "id"].iter().any(|word| strip_word(name, word).is_some())
     })
 }

@@ -50,12 +50,7 @@ impl fmt::Display for Event {
                 write!(f, "the budget is low, {} left", budget.remaining.unwrap_or(0))
             }
             Self::Wait { budget, wait } => {
-                write!(
-                    f,
-                    "waiting {:.1} s for the budget, {} queued",
-                    wait.as_secs_f64(),
-                    budget.queued
-                )
+                write!(f, "waiting {:.1} s for the budget, {} queued", wait.as_secs_f64(), budget.queued)
             }
             Self::Retry { attempt, cause, wait, .. } => {
                 write!(f, "{cause} on attempt {attempt}, retrying in {:.1} s", wait.as_secs_f64())

@@ -12,12 +12,7 @@ use crate::{Cause, Error, Event, Pacer, headers, retry};
 
 #[async_trait::async_trait]
 impl Middleware for Pacer {
-    async fn handle(
-        &self,
-        mut request: Request,
-        extensions: &mut Extensions,
-        next: Next<'_>,
-    ) -> Result<Response> {
+    async fn handle(&self, mut request: Request, extensions: &mut Extensions, next: Next<'_>) -> Result<Response> {
         let settings = self.settings();
         let queue = self.queue(&request, extensions.get());
         let mut attempt = 1;
@@ -25,30 +20,18 @@ impl Middleware for Pacer {
             let turn = match queue.try_turn(settings) {
                 Some(turn) => turn,
                 // Boxed, so that a request that need not wait does not carry the state of one that does.
-                None => {
-                    Box::pin(
-                        queue.turn(if attempt == 1 { Lane::First } else { Lane::Retry }, settings),
-                    )
-                    .await?
-                }
+                None => Box::pin(queue.turn(if attempt == 1 { Lane::First } else { Lane::Retry }, settings)).await?,
             };
             // A streamed body cannot be cloned, so it is sent once.
             let spare = if attempt < settings.attempts { request.try_clone() } else { None };
             let result = next.clone().run(request, extensions).await;
             let Some(setback) = self.report(turn, &result, attempt) else { return result };
-            let Some(spare) =
-                spare.filter(|spare| is_safe_to_resend(spare, setback.cause, &result))
-            else {
+            let Some(spare) = spare.filter(|spare| is_safe_to_resend(spare, setback.cause, &result)) else {
                 return result;
             };
             let (Setback { cause, wait, holds_queue }, max_wait) = (setback, settings.max_wait());
             if wait > max_wait {
-                return Err(Error::WaitTooLong {
-                    wait,
-                    max_wait,
-                    refusal: Some(Box::new(result?)),
-                }
-                .into());
+                return Err(Error::WaitTooLong { wait, max_wait, refusal: Some(Box::new(result?)) }.into());
             }
             drop(result);
             settings.emit(&Event::Retry { budget: queue.budget(), attempt, cause, wait });
@@ -90,8 +73,7 @@ impl Pacer {
             }
         };
         let cause = cause?;
-        let wait =
-            hold.or(told.filter(|told| !told.is_zero())).unwrap_or_else(|| retry::backoff(attempt));
+        let wait = hold.or(told.filter(|told| !told.is_zero())).unwrap_or_else(|| retry::backoff(attempt));
         Some(Setback { cause, wait, holds_queue: hold.is_some() })
     }
 }
@@ -101,8 +83,7 @@ fn is_safe_to_resend(request: &Request, cause: Cause, result: &Result<Response>)
     let redirected = |response: &Response| {
         let (asked, answered) = (request.url(), response.url());
         response.remote_addr().is_some()
-            && (asked.origin(), asked.path(), asked.query())
-                != (answered.origin(), answered.path(), answered.query())
+            && (asked.origin(), asked.path(), asked.query()) != (answered.origin(), answered.path(), answered.query())
     };
     retry::is_repeatable(request) || (cause.did_nothing() && !result.as_ref().is_ok_and(redirected))
 }

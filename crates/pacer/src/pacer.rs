@@ -68,17 +68,11 @@ impl Pacer {
         }
         if queues.by_fingerprint.len() >= queues.sweep_at {
             let now = Instant::now();
-            queues
-                .by_fingerprint
-                .retain(|_, queue| Arc::strong_count(queue) > 1 || !queue.is_out_of_date(now));
+            queues.by_fingerprint.retain(|_, queue| Arc::strong_count(queue) > 1 || !queue.is_out_of_date(now));
             queues.sweep_at = FIRST_SWEEP.max(2 * queues.by_fingerprint.len());
         }
         queues.opened += 1;
-        let queue = Arc::new(Queue::new(
-            request.url().origin().ascii_serialization(),
-            queues.opened,
-            self.settings(),
-        ));
+        let queue = Arc::new(Queue::new(request.url().origin().ascii_serialization(), queues.opened, self.settings()));
         queues.by_fingerprint.insert(fingerprint, Arc::clone(&queue));
         queue
     }

@@ -54,20 +54,13 @@ impl Queue {
     pub fn new(origin: String, id: u64, settings: &Settings) -> Self {
         let now = Instant::now();
         let state = State { ledger: Ledger::new(settings, now), waiting: [0; 2], announced: now };
-        Self {
-            origin,
-            id,
-            state: Mutex::new(state),
-            fronts: Default::default(),
-            changed: Notify::new(),
-        }
+        Self { origin, id, state: Mutex::new(state), fronts: Default::default(), changed: Notify::new() }
     }
 
     /// A turn, if nobody is waiting and the budget has room.
     pub fn try_turn(&self, settings: &Settings) -> Option<Turn<'_>> {
         let mut state = self.state.lock();
-        let ticket =
-            (state.queued() == 0).then(|| state.ledger.admit(Instant::now(), settings).ok())??;
+        let ticket = (state.queued() == 0).then(|| state.ledger.admit(Instant::now(), settings).ok())??;
         Some(Turn { queue: self, ticket: Some(ticket) })
     }
 
@@ -86,12 +79,8 @@ impl Queue {
             let until = match admission {
                 Some(Ok(ticket)) => return Ok(Turn { queue: self, ticket: Some(ticket) }),
                 Some(Err(Pause::Answers(until))) => until,
-                Some(Err(Pause::Spacing(until))) => {
-                    self.begin_wait(now, until, settings).map(|_| until)?
-                }
-                Some(Err(Pause::Budget(until))) => {
-                    after(until, retry::jitter(self.begin_wait(now, until, settings)?))
-                }
+                Some(Err(Pause::Spacing(until))) => self.begin_wait(now, until, settings).map(|_| until)?,
+                Some(Err(Pause::Budget(until))) => after(until, retry::jitter(self.begin_wait(now, until, settings)?)),
                 None => after(now, Duration::MAX),
             };
             // Either way the ledger is read again.
@@ -108,12 +97,7 @@ impl Queue {
         Ok(Place { queue: self, lane })
     }
 
-    fn begin_wait(
-        &self,
-        now: Instant,
-        until: Instant,
-        settings: &Settings,
-    ) -> Result<Duration, Error> {
+    fn begin_wait(&self, now: Instant, until: Instant, settings: &Settings) -> Result<Duration, Error> {
         let (wait, max_wait) = (until - now, settings.max_wait());
         if wait > max_wait {
             return Err(Error::WaitTooLong { wait, max_wait, refusal: None });
@@ -166,9 +150,9 @@ impl Turn<'_> {
     /// Returns how long the outcome holds the queue, if it does.
     pub fn finish(mut self, outcome: Outcome, settings: &Settings) -> Option<Duration> {
         let ticket = self.ticket.take()?;
-        let (hold, ran_low) = self.queue.change(|state| {
-            (state.ledger.record(&ticket, outcome, Instant::now()), state.ledger.has_just_run_low())
-        });
+        let (hold, ran_low) = self
+            .queue
+            .change(|state| (state.ledger.record(&ticket, outcome, Instant::now()), state.ledger.has_just_run_low()));
         if ran_low {
             settings.emit(&Event::Low { budget: self.queue.budget() });
         }

@@ -59,8 +59,7 @@ impl fmt::Display for Cause {
 
 /// Whether doing the request twice is the same as doing it once.
 pub(crate) fn is_repeatable(request: &Request) -> bool {
-    request.method().is_idempotent()
-        || request.headers().get("idempotency-key").is_some_and(|key| !key.is_empty())
+    request.method().is_idempotent() || request.headers().get("idempotency-key").is_some_and(|key| !key.is_empty())
 }
 
 /// 1 s after the first failure, doubling, with up to a quarter more at random, and never over 30 s.

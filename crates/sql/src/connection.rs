@@ -39,13 +39,7 @@ impl Connection {
         on_either!(self, driver => driver.query(sql, params, keys, sink))
     }
 
-    pub(crate) fn insert(
-        &mut self,
-        head: &str,
-        tail: &str,
-        columns: usize,
-        values: &[Value<'_>],
-    ) -> Result<u64> {
+    pub(crate) fn insert(&mut self, head: &str, tail: &str, columns: usize, values: &[Value<'_>]) -> Result<u64> {
         on_either!(self, driver => driver.insert(head, tail, columns, values))
     }
 

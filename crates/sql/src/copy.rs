@@ -21,7 +21,9 @@ pub async fn copy_to_postgres(
         let mut target = Connection::Postgres(Box::new(Endpoint::parse(&url)?.connect_patiently()?));
         target.begin()?;
         if migrate::version(&mut target)? > 0 {
-            return Err(Error::Fault("paceline has used that PostgreSQL database already; copy into a new, empty one".to_owned()));
+            return Err(Error::Fault(
+                "paceline has used that PostgreSQL database already; copy into a new, empty one".to_owned(),
+            ));
         }
         migrate::apply(&mut target, migrations)?;
 
@@ -39,18 +41,11 @@ pub async fn copy_to_postgres(
 
 fn copy_table(source: &mut Tx<'_>, target: &mut Connection, table: &str) -> Result<u64> {
     let columns =
-        source.all("SELECT name FROM pragma_table_info($1)", &[Value::Text(table)], |row| {
-            row.get::<String>(0)
-        })?;
+        source.all("SELECT name FROM pragma_table_info($1)", &[Value::Text(table)], |row| row.get::<String>(0))?;
     let list = columns.join(", ");
     let head = format!("INSERT INTO {table} ({list})");
     let mut write = |cells: &mut Vec<Cell>| {
-        let written = target.insert(
-            &head,
-            "",
-            columns.len(),
-            &cells.iter().map(Cell::value).collect::<Vec<_>>(),
-        );
+        let written = target.insert(&head, "", columns.len(), &cells.iter().map(Cell::value).collect::<Vec<_>>());
         cells.clear();
         written
     };

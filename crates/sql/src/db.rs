@@ -80,37 +80,26 @@ impl Db {
             }
             Location::Postgres(url) => {
                 let endpoint = Arc::new(Endpoint::parse(url)?);
-                let mut membership =
-                    Membership::new(endpoint.clone(), options.shared, db.live_nodes.clone());
+                let mut membership = Membership::new(endpoint.clone(), options.shared, db.live_nodes.clone());
                 membership.join(|| {
-                    migrate::run(
-                        &mut Connection::Postgres(Box::new(endpoint.connect_patiently()?)),
-                        options.migrations,
-                    )
+                    migrate::run(&mut Connection::Postgres(Box::new(endpoint.connect_patiently()?)), options.migrations)
                 })?;
                 let (listener, displaced) = (options.listener.clone(), db.displaced.clone());
                 db.spawn("db-changes", move || {
-                    drop(
-                        displaced
-                            .send_replace(membership.follow_until(&upkeep_stop, &listener).err()),
-                    )
+                    drop(displaced.send_replace(membership.follow_until(&upkeep_stop, &listener).err()))
                 })?;
-                let connect: Connect =
-                    Arc::new(move || Ok(Connection::Postgres(Box::new(endpoint.connect()?))));
+                let connect: Connect = Arc::new(move || Ok(Connection::Postgres(Box::new(endpoint.connect()?))));
                 (connect.clone(), connect, POSTGRES_WRITERS)
             }
         };
-        for (name, queue, count) in
-            [("db-read", &db.reads, READERS), ("db-scan", &db.scans, SCANNERS)]
-        {
+        for (name, queue, count) in [("db-read", &db.reads, READERS), ("db-scan", &db.scans, SCANNERS)] {
             for _ in 0..count {
                 let (worker, queue) = (Worker::new(reader.clone()), queue.clone());
                 db.spawn(name, move || worker.serve_reads(&queue))?;
             }
         }
         for _ in 0..writers {
-            let (worker, queue, listener) =
-                (Worker::new(writer.clone()), db.writes.clone(), options.listener.clone());
+            let (worker, queue, listener) = (Worker::new(writer.clone()), db.writes.clone(), options.listener.clone());
             db.spawn("db-write", move || worker.serve_writes(&queue, &listener))?;
         }
         Ok(db)
@@ -168,16 +157,14 @@ impl Db {
     /// Ends if this node lost touch with the database and a node that it cannot work beside took its place.
     pub async fn displaced(&self) -> Error {
         let mut displaced = self.displaced.subscribe();
-        let reason =
-            displaced.wait_for(Option::is_some).await.ok().and_then(|reason| reason.clone());
+        let reason = displaced.wait_for(Option::is_some).await.ok().and_then(|reason| reason.clone());
         reason.unwrap_or_else(closed)
     }
 
     /// Finishes the waiting jobs, closes every connection and gives up the claim on the database.
     pub async fn close(&self) {
         self.close_queues();
-        let (upkeep_runs, mut workers) =
-            (self.upkeep_runs.lock().take(), std::mem::take(&mut *self.threads.lock()));
+        let (upkeep_runs, mut workers) = (self.upkeep_runs.lock().take(), std::mem::take(&mut *self.threads.lock()));
         let join_all = move || {
             // The upkeep thread holds the claim, so it goes last.
             let upkeep = (!workers.is_empty()).then(|| workers.remove(0));
@@ -194,9 +181,7 @@ impl Db {
 
     fn spawn(&self, name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
         let thread = std::thread::Builder::new().name(name.to_owned()).spawn(work);
-        self.threads
-            .lock()
-            .push(thread.map_err(|error| Error::Fault(format!("cannot start a thread: {error}")))?);
+        self.threads.lock().push(thread.map_err(|error| Error::Fault(format!("cannot start a thread: {error}")))?);
         Ok(())
     }
 }
@@ -222,12 +207,8 @@ where
 }
 
 /// Runs blocking driver calls away from the caller's runtime.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| Err(Error::Fault(error.to_string())))
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(Error::Fault(error.to_string())))
 }
 
 fn closed() -> Error {

@@ -14,12 +14,8 @@ pub(crate) fn query_for_sqlite(sql: &str) -> String {
 }
 
 pub(crate) fn schema_for_postgres(sql: &str) -> String {
-    const REWRITES: [(&str, &str); 4] = [
-        (" INTEGER", " BIGINT"),
-        (" TEXT", " TEXT COLLATE \"C\""),
-        (" BLOB", " BYTEA"),
-        (" WITHOUT ROWID", ""),
-    ];
+    const REWRITES: [(&str, &str); 4] =
+        [(" INTEGER", " BIGINT"), (" TEXT", " TEXT COLLATE \"C\""), (" BLOB", " BYTEA"), (" WITHOUT ROWID", "")];
     rewrite(sql, &REWRITES)
 }
 
@@ -29,11 +25,7 @@ fn rewrite(sql: &str, rewrites: &[(&str, &str)]) -> String {
 
 /// `head VALUES ($1, $2), ($3, $4) tail`.
 pub(crate) fn insert_statement(head: &str, tail: &str, rows: usize, columns: usize) -> String {
-    let row = |row: usize| {
-        (1..=columns)
-            .map(|column| format!("${}", row * columns + column))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
+    let row =
+        |row: usize| (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", ");
     format!("{head} VALUES ({}) {tail}", (0..rows).map(row).collect::<Vec<_>>().join("), ("))
 }

@@ -45,9 +45,7 @@ where
             (Ok(()), Some(result)) => result,
             (Ok(()), None) => Err(Error::Fault("a database job panicked".to_owned()).into()),
             // A job that failed was undone before the commit, so its own outcome is known.
-            (Err(Error::Unconfirmed(cause)), None | Some(Err(_))) => {
-                Err(Error::Unavailable(cause).into())
-            }
+            (Err(Error::Unconfirmed(cause)), None | Some(Err(_))) => Err(Error::Unavailable(cause).into()),
             (Err(error), _) => Err(error.into()),
         };
         let _ = self.caller.send(result);

@@ -19,9 +19,9 @@ impl FromStr for Location {
             Some((scheme, _)) => Err(Error::Fault(format!(
                 "a database is a SQLite file's path or a postgres:// URL, not a {scheme}:// URL"
             ))),
-            None if matches!(text, "" | ":memory:") => Err(Error::Fault(
-                "a SQLite database needs a file's path, such as paceline.db".to_owned(),
-            )),
+            None if matches!(text, "" | ":memory:") => {
+                Err(Error::Fault("a SQLite database needs a file's path, such as paceline.db".to_owned()))
+            }
             None => Ok(Self::Sqlite(text.into())),
         }
     }

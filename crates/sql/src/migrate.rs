@@ -9,9 +9,7 @@ pub type Migration = &'static [&'static str];
 /// Brings the schema up to date in one transaction.
 pub(crate) fn run(connection: &mut Connection, migrations: &[Migration]) -> Result<()> {
     connection.begin()?;
-    apply(connection, migrations)
-        .and_then(|()| connection.commit(&[]))
-        .inspect_err(|_| connection.rollback())
+    apply(connection, migrations).and_then(|()| connection.commit(&[])).inspect_err(|_| connection.rollback())
 }
 
 /// Brings the schema up to date in the open transaction.
@@ -25,16 +23,11 @@ pub(crate) fn apply(connection: &mut Connection, migrations: &[Migration]) -> Re
     }
     let scripts = migrations[version..].concat().join("\n");
     match connection {
-        Connection::Sqlite(sqlite) => {
-            sqlite.batch(&format!("{scripts}\n{}", sqlite::stamp(migrations.len())))
-        }
+        Connection::Sqlite(sqlite) => sqlite.batch(&format!("{scripts}\n{}", sqlite::stamp(migrations.len()))),
         Connection::Postgres(postgres) => {
             let own_tables = if version == 0 { postgres::OWN_SCHEMA } else { "" };
             let stamp = format!("UPDATE format_version SET version = {}", migrations.len());
-            postgres.batch(&format!(
-                "{own_tables}\n{}\n{stamp}",
-                dialect::schema_for_postgres(&scripts)
-            ))
+            postgres.batch(&format!("{own_tables}\n{}\n{stamp}", dialect::schema_for_postgres(&scripts)))
         }
     }
 }
@@ -44,7 +37,10 @@ pub(crate) fn version(connection: &mut Connection) -> Result<usize> {
     let mut tx = Tx::new(connection);
     if is_sqlite {
         tx.scalar("PRAGMA user_version", &[])
-    } else if tx.scalar("SELECT COUNT(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'format_version'", &[])? {
+    } else if tx.scalar(
+        "SELECT COUNT(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'format_version'",
+        &[],
+    )? {
         tx.scalar("SELECT version FROM format_version", &[])
     } else {
         Ok(0)

@@ -53,8 +53,7 @@ impl Queue {
 
     pub(crate) fn push(&self, lane: Lane, job: Box<dyn Job>) {
         let mut state = self.state.lock();
-        let lane_is_full =
-            state.loads.get(&lane).is_some_and(|load| load.waiting >= MOST_WAITING_PER_LANE);
+        let lane_is_full = state.loads.get(&lane).is_some_and(|load| load.waiting >= MOST_WAITING_PER_LANE);
         if state.closed || lane_is_full || state.waiting.len() >= MOST_WAITING {
             drop(state);
             return shed(job);
@@ -93,11 +92,7 @@ impl Queue {
 impl Turn<'_> {
     /// A waiting job that can share this worker's transaction.
     pub(crate) fn companion(&self, from_any_lane: bool) -> Option<Box<dyn Job>> {
-        self.queue
-            .state
-            .lock()
-            .take(|lane, _| from_any_lane || lane == self.lane)
-            .map(|(_, job)| job)
+        self.queue.state.lock().take(|lane, _| from_any_lane || lane == self.lane).map(|(_, job)| job)
     }
 }
 
@@ -114,10 +109,7 @@ impl Drop for Turn<'_> {
 impl State {
     fn take(&mut self, may_run: impl Fn(Lane, &Load) -> bool) -> Option<(Lane, Box<dyn Job>)> {
         loop {
-            let position = self
-                .waiting
-                .iter()
-                .position(|waiting| may_run(waiting.lane, &self.loads[&waiting.lane]))?;
+            let position = self.waiting.iter().position(|waiting| may_run(waiting.lane, &self.loads[&waiting.lane]))?;
             let Waiting { lane, since, job } = self.waiting.remove(position)?;
             self.lighten(lane, |load| load.waiting -= 1);
             if since.elapsed() <= LONGEST_WAIT {

@@ -48,13 +48,8 @@ impl<'c> Tx<'c> {
     }
 
     /// The only value of a query that always gives one.
-    pub fn scalar<T: for<'v> FromValue<'v>>(
-        &mut self,
-        sql: &str,
-        params: &[Value<'_>],
-    ) -> Result<T> {
-        self.optional(sql, params, |row| row.get(0))?
-            .ok_or_else(|| Error::Fault(format!("no row from: {sql}")))
+    pub fn scalar<T: for<'v> FromValue<'v>>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<T> {
+        self.optional(sql, params, |row| row.get(0))?.ok_or_else(|| Error::Fault(format!("no row from: {sql}")))
     }
 
     /// Runs a query whose last placeholder is `= ANY($n)` for distinct `keys`. The rows come in no stated order.
@@ -69,17 +64,8 @@ impl<'c> Tx<'c> {
     }
 
     /// Runs `head VALUES … tail` for the rows, in order, and returns how many it wrote.
-    pub fn insert<const N: usize>(
-        &mut self,
-        head: &str,
-        tail: &str,
-        rows: &[[Value<'_>; N]],
-    ) -> Result<u64> {
-        if rows.is_empty() {
-            Ok(0)
-        } else {
-            self.connection.insert(head, tail, N, rows.as_flattened())
-        }
+    pub fn insert<const N: usize>(&mut self, head: &str, tail: &str, rows: &[[Value<'_>; N]]) -> Result<u64> {
+        if rows.is_empty() { Ok(0) } else { self.connection.insert(head, tail, N, rows.as_flattened()) }
     }
 
     /// Waits until no other transaction holds the lock of this name, and keeps it until this one ends.
@@ -109,8 +95,7 @@ impl<'c> Tx<'c> {
         mut read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
         let mut all = Vec::new();
-        self.connection
-            .query(sql, params, keys, &mut |row| read(row).map(|item| all.push(item)))?;
+        self.connection.query(sql, params, keys, &mut |row| read(row).map(|item| all.push(item)))?;
         Ok(all)
     }
 }
@@ -129,8 +114,8 @@ impl<'r> Row<'r> {
             DriverRow::Sqlite(row) => sqlite::column(row, column),
             DriverRow::Postgres(row) => postgres::column(row, column),
         };
-        value.and_then(T::from_value).ok_or_else(|| {
-            Error::Fault(format!("column {column} holds no {}", std::any::type_name::<T>()))
-        })
+        value
+            .and_then(T::from_value)
+            .ok_or_else(|| Error::Fault(format!("column {column} holds no {}", std::any::type_name::<T>())))
     }
 }

@@ -28,8 +28,7 @@ impl Worker {
 
     pub(crate) fn serve_reads(mut self, queue: &Queue) {
         while let Some((_turn, mut job)) = queue.next() {
-            let connected =
-                self.with_live_connection(|connection| job.run(&mut Tx::new(connection))).map(drop);
+            let connected = self.with_live_connection(|connection| job.run(&mut Tx::new(connection))).map(drop);
             job.answer(connected);
         }
     }
@@ -37,12 +36,9 @@ impl Worker {
     pub(crate) fn serve_writes(mut self, queue: &Queue, listener: &Listener) {
         while let Some((turn, first)) = queue.next() {
             let mut group = Group { jobs: vec![first], changes: Vec::new() };
-            let outcome =
-                self.with_live_connection(Connection::begin).and_then(|(connection, begun)| {
-                    begun
-                        .and_then(|()| group.run(connection, &turn))
-                        .inspect_err(|_| connection.rollback())
-                });
+            let outcome = self.with_live_connection(Connection::begin).and_then(|(connection, begun)| {
+                begun.and_then(|()| group.run(connection, &turn)).inspect_err(|_| connection.rollback())
+            });
             if matches!(outcome, Ok(()) | Err(Error::Unconfirmed(_))) {
                 group.changes.iter().for_each(|change| listener(Notice::Changed(change)));
             }
@@ -51,12 +47,8 @@ impl Worker {
     }
 
     /// Runs `step`, and once more on a new connection if the one that had been lying idle turns out to be dead.
-    fn with_live_connection<T>(
-        &mut self,
-        mut step: impl FnMut(&mut Connection) -> T,
-    ) -> Result<(&mut Connection, T)> {
-        if let Some(mut idle) = self.connection.take().filter(|connection| !connection.is_broken())
-        {
+    fn with_live_connection<T>(&mut self, mut step: impl FnMut(&mut Connection) -> T) -> Result<(&mut Connection, T)> {
+        if let Some(mut idle) = self.connection.take().filter(|connection| !connection.is_broken()) {
             let outcome = step(&mut idle);
             if !idle.is_broken() {
                 return Ok((self.connection.insert(idle), outcome));
@@ -86,16 +78,13 @@ impl Group {
 
         // On PostgreSQL, lanes have their own transactions so that one lane's locks never hold up another.
         let is_sqlite = matches!(connection, Connection::Sqlite(_));
-        while started.elapsed() < GROUP_TIME && (is_sqlite || self.jobs.len() < POSTGRES_GROUP_JOBS)
-        {
+        while started.elapsed() < GROUP_TIME && (is_sqlite || self.jobs.len() < POSTGRES_GROUP_JOBS) {
             let Some(job) = turn.companion(is_sqlite) else { break };
             self.jobs.push(job);
             connection.execute("SAVEPOINT job", &[])?;
             // SQLite ends the whole transaction on a full disk. The savepoint is then gone, and the group fails here.
             let undo = |connection: &mut Connection| {
-                connection
-                    .batch("ROLLBACK TO job")
-                    .map_err(|error| Error::Unavailable(error.to_string()))
+                connection.batch("ROLLBACK TO job").map_err(|error| Error::Unavailable(error.to_string()))
             };
             self.run_last(connection, undo)?;
             connection.execute("RELEASE job", &[])?;
@@ -103,11 +92,7 @@ impl Group {
         connection.commit(&self.changes)
     }
 
-    fn run_last(
-        &mut self,
-        connection: &mut Connection,
-        undo: impl Fn(&mut Connection) -> Result<()>,
-    ) -> Result<()> {
+    fn run_last(&mut self, connection: &mut Connection, undo: impl Fn(&mut Connection) -> Result<()>) -> Result<()> {
         let Some(job) = self.jobs.last_mut() else { return Ok(()) };
         for _ in 0..ATTEMPTS {
             let mut tx = Tx::new(connection);

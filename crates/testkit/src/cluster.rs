@@ -16,8 +16,7 @@ impl RedisCluster {
         let mut met: Vec<[String; 2]> = Vec::new();
         let nodes = SLOT_RANGES.map(|[first, last]| {
             let bus = free_port().to_string();
-            let node =
-                Redis::launch(None, false, &["--cluster-enabled", "yes", "--cluster-port", &bus]);
+            let node = Redis::launch(None, false, &["--cluster-enabled", "yes", "--cluster-port", &bus]);
             node.command(&["CLUSTER", "ADDSLOTSRANGE", first, last]);
             for [port, bus] in &met {
                 node.command(&["CLUSTER", "MEET", "127.0.0.1", port, bus]);

@@ -53,8 +53,7 @@ impl Postgres {
             certificate::issue(home);
             fs::write(home.join("hba.conf"), "hostssl all all 127.0.0.1/32 trust\n").unwrap();
             let files = [("ssl_cert", CERTIFICATE), ("ssl_key", KEY), ("hba", "hba.conf")];
-            settings
-                .extend(files.map(|(name, file)| format!("{name}_file={}/{file}", home.display())));
+            settings.extend(files.map(|(name, file)| format!("{name}_file={}/{file}", home.display())));
             settings.push("ssl=on".into());
         }
         let as_root = user_id() == 0;

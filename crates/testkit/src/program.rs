@@ -8,9 +8,10 @@ use std::process::{Command, Stdio};
 pub(crate) fn find(name: &str, package: &str, first: Option<PathBuf>) -> PathBuf {
     let path = env::var_os("PATH").unwrap_or_default();
     let folders = first.into_iter().chain(env::split_paths(&path)).chain(["/usr/sbin".into()]);
-    folders.map(|folder| folder.join(name)).find(|file| file.is_file()).unwrap_or_else(|| {
-        panic!("this test needs `{name}`; on Debian or Ubuntu: apt-get install {package}")
-    })
+    folders
+        .map(|folder| folder.join(name))
+        .find(|file| file.is_file())
+        .unwrap_or_else(|| panic!("this test needs `{name}`; on Debian or Ubuntu: apt-get install {package}"))
 }
 
 /// Runs a command to its successful end, and returns what it printed.
@@ -21,9 +22,5 @@ pub(crate) fn run(command: &mut Command) -> String {
 pub(crate) fn try_run(command: &mut Command) -> Result<String, String> {
     let output = command.stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
-    if output.status.success() {
-        Ok(text(&output.stdout))
-    } else {
-        Err(text(&[output.stdout, output.stderr].concat()))
-    }
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&[output.stdout, output.stderr].concat())) }
 }

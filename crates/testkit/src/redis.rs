@@ -45,9 +45,8 @@ impl Redis {
     pub(crate) fn launch(password: Option<&str>, tls: bool, options: &[&str]) -> Self {
         let (folder, port) = (private_folder(), free_port());
         let program = env::var_os("PACELINE_TEST_REDIS_SERVER");
-        let mut command = Command::new(
-            program.map_or_else(|| find("redis-server", "redis-server", None), PathBuf::from),
-        );
+        let mut command =
+            Command::new(program.map_or_else(|| find("redis-server", "redis-server", None), PathBuf::from));
         command.args(["--bind", "127.0.0.1", "--save", ""]).args(options);
         if tls {
             certificate::issue(folder.path());
@@ -114,9 +113,7 @@ impl Access {
     fn client(&self) -> Command {
         let mut client = Command::new(find("redis-cli", "redis-tools", None));
         client.args(["-e", "-h", "127.0.0.1", "-p", &self.port.to_string()]);
-        client
-            .env_remove("REDISCLI_AUTH")
-            .envs(self.password.iter().map(|it| ("REDISCLI_AUTH", it)));
+        client.env_remove("REDISCLI_AUTH").envs(self.password.iter().map(|it| ("REDISCLI_AUTH", it)));
         if let Some(ca_file) = &self.ca_file {
             client.args(["--tls", "--cacert"]).arg(ca_file);
         }

@@ -33,8 +33,7 @@ impl Server {
     pub(crate) fn restart(&mut self, ready: impl Fn() -> bool) {
         self.stop();
         let child = self.command.spawn();
-        let child =
-            child.unwrap_or_else(|error| panic!("{:?} did not start: {error}", self.command));
+        let child = child.unwrap_or_else(|error| panic!("{:?} did not start: {error}", self.command));
         let child = self.child.insert(child);
         let mut exited = false;
         let settled = eventually(|| {

@@ -15,8 +15,7 @@ fn a_port_is_handed_out_once() {
 #[test]
 #[ignore = "needs redis-server and openssl"]
 fn redis_restarts_empty_on_its_port_and_stops_when_dropped() {
-    for mut redis in [Redis::start(), Redis::start_with_password("sesame"), Redis::start_with_tls()]
-    {
+    for mut redis in [Redis::start(), Redis::start_with_password("sesame"), Redis::start_with_tls()] {
         let port = redis.port();
         assert_eq!(redis.command(&["INCR", "visits"]), "1");
         redis.kill();

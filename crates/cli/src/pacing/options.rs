@@ -61,10 +61,7 @@ pub fn note(message: impl std::fmt::Display) {
 
 pub fn http_url(text: &str) -> anyhow::Result<Url> {
     let lower = text.trim().to_ascii_lowercase();
-    ensure!(
-        lower.starts_with("http://") || lower.starts_with("https://"),
-        "it must start with http:// or https://"
-    );
+    ensure!(lower.starts_with("http://") || lower.starts_with("https://"), "it must start with http:// or https://");
     Ok(text.parse()?)
 }
 

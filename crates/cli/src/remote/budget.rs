@@ -44,8 +44,7 @@ impl Budget {
         let budget = client.budget().unwrap_or_default();
         let (me, remaining, reset_after) = match answer {
             Ok(me) => {
-                let told =
-                    me.plan.rate_limit.is_some_and(|limit| limit.headers == HeaderStyle::Full);
+                let told = me.plan.rate_limit.is_some_and(|limit| limit.headers == HeaderStyle::Full);
                 (Some(me), budget.remaining.unwrap_or(0), budget.reset_after.filter(|_| told))
             }
             Err(Error::RateLimited { wait }) => (None, 0, wait),
@@ -65,20 +64,17 @@ impl Budget {
 impl Report {
     fn text(&self) -> String {
         let requests = self.requests.as_ref().map_or("no limit".into(), |requests| {
-            let more = requests
-                .reset_after_s
-                .map_or("within a minute".into(), |wait| format!("in {wait} s"));
+            let more = requests.reset_after_s.map_or("within a minute".into(), |wait| format!("in {wait} s"));
             format!("{} of {} left, more {more}", requests.remaining, requests.limit)
         });
-        let links =
-            self.allowance.map_or("not told while the budget is spent".into(), |allowance| {
-                match allowance.remaining().zip(allowance.limit) {
-                    Some((left, limit)) => {
-                        format!("{left} of {limit} left, more at {}", time(allowance.resets_at))
-                    }
-                    None => format!("no limit, {} made this month", allowance.used),
+        let links = self.allowance.map_or("not told while the budget is spent".into(), |allowance| {
+            match allowance.remaining().zip(allowance.limit) {
+                Some((left, limit)) => {
+                    format!("{left} of {limit} left, more at {}", time(allowance.resets_at))
                 }
-            });
+                None => format!("no limit, {} made this month", allowance.used),
+            }
+        });
         let known = [("Workspace", &self.workspace), ("Plan", &self.plan)];
         let known = known.into_iter().filter_map(|(name, value)| Some((name, value.clone()?)));
         fields(known.chain([("Requests", requests), ("Links", links)]))

@@ -23,13 +23,7 @@ pub struct Caller {
     #[command(flatten)]
     server: Server,
     /// The API key. Prefer the variable, since other users can see a command's arguments
-    #[arg(
-        long,
-        global = true,
-        env = "PACELINE_KEY",
-        hide_env_values = true,
-        help_heading = "Connection"
-    )]
+    #[arg(long, global = true, env = "PACELINE_KEY", hide_env_values = true, help_heading = "Connection")]
     key: Option<String>,
 }
 
@@ -38,13 +32,7 @@ pub struct Operator {
     #[command(flatten)]
     server: Server,
     /// The admin token. Prefer the variable, since other users can see a command's arguments
-    #[arg(
-        long,
-        global = true,
-        value_name = "TOKEN",
-        env = "PACELINE_ADMIN_TOKEN",
-        hide_env_values = true
-    )]
+    #[arg(long, global = true, value_name = "TOKEN", env = "PACELINE_ADMIN_TOKEN", hide_env_values = true)]
     #[arg(help_heading = "Connection")]
     admin_token: Option<String>,
 }
@@ -88,8 +76,7 @@ impl Caller {
 
 impl Operator {
     pub fn admin(&self) -> Result<Admin> {
-        let token =
-            given(&self.admin_token).context("set PACELINE_ADMIN_TOKEN to the admin token")?;
+        let token = given(&self.admin_token).context("set PACELINE_ADMIN_TOKEN to the admin token")?;
         Ok(Admin::with_pacer(&self.server.server, token, prompt_pacer())?)
     }
 }
@@ -110,6 +97,5 @@ pub fn delay(event: &Event) -> Option<(String, Duration)> {
         Event::Retry { cause, wait, .. } => (format!("Got {cause}"), *wait),
         _ => return None,
     };
-    (wait >= Duration::from_secs(1))
-        .then(|| (format!("{reason}: waiting {:.0} s.", wait.as_secs_f64()), wait))
+    (wait >= Duration::from_secs(1)).then(|| (format!("{reason}: waiting {:.0} s.", wait.as_secs_f64()), wait))
 }

@@ -49,9 +49,7 @@ impl Command {
         match self {
             Self::List => printer.list(&client.keys().await?),
             Self::Create(mint) => printer.one(&client.create_key(&mint.into()).await?),
-            Self::Rotate(rotate) => {
-                printer.one(&client.rotate_key(&rotate.id, rotate.rotation()).await?)
-            }
+            Self::Rotate(rotate) => printer.one(&client.rotate_key(&rotate.id, rotate.rotation()).await?),
             Self::Revoke { id } => Ok(client.revoke_key(&id).await?),
         }
     }

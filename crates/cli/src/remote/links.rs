@@ -118,23 +118,13 @@ impl Command {
             Self::Create { url, slug, domain, details } => {
                 let Details { title, tags, expires_at, external_id, forward_query } = details;
                 let plain = NewLink::to(url);
-                let link = NewLink {
-                    slug,
-                    domain,
-                    title,
-                    tags,
-                    expires_at,
-                    external_id,
-                    forward_query,
-                    ..plain
-                };
+                let link = NewLink { slug, domain, title, tags, expires_at, external_id, forward_query, ..plain };
                 let link = client.create_link(&link).await?;
                 printer.either(&link, || printable(&link.short_url))
             }
             Self::List { filter, external_id, limit, all } => {
                 let links = client.links(LinkQuery { external_id, ..filter.into() });
-                let links: Vec<_> =
-                    links.take(if all { usize::MAX } else { limit }).try_collect().await?;
+                let links: Vec<_> = links.take(if all { usize::MAX } else { limit }).try_collect().await?;
                 printer.list(&links)?;
                 if !all && links.len() == limit {
                     note(format!("These are the newest {limit}. `--all` lists every link."));
@@ -180,8 +170,7 @@ pub async fn id(client: &Client, link: &str) -> Result<String> {
         return Ok(link.into());
     };
     let query = LinkQuery { search: Some(wanted.slug.clone()), ..LinkQuery::default() };
-    let mut found = (client.links(query)).try_filter(|found| {
-        future::ready(short_link::parse(&found.short_url).as_ref() == Some(&wanted))
-    });
+    let mut found = (client.links(query))
+        .try_filter(|found| future::ready(short_link::parse(&found.short_url).as_ref() == Some(&wanted)));
     Ok(found.try_next().await?.with_context(|| format!("this workspace has no link at {link}"))?.id)
 }

@@ -37,10 +37,7 @@ impl Plans {
     pub async fn run(self) -> Result<()> {
         let plans = self.server.anonymous()?.plans().await?;
         if self.peak.is_none() && self.monthly_links.is_none() {
-            anyhow::ensure!(
-                self.growth.is_none(),
-                "`--growth` needs `--peak` or `--monthly-links`"
-            );
+            anyhow::ensure!(self.growth.is_none(), "`--growth` needs `--peak` or `--monthly-links`");
             return self.printer.list(&plans);
         }
         self.printer.list(&plans.into_iter().map(|plan| self.judge(plan)).collect::<Vec<_>>())
@@ -58,9 +55,7 @@ impl Plans {
             shortfalls.push("no API access".into());
         }
         // The rate that the plan keeps up. A long window allows a higher one only for a while.
-        let per_minute = |limit: RateLimit| {
-            u64::from(limit.requests) * 60 / u64::from(limit.window_seconds.max(1))
-        };
+        let per_minute = |limit: RateLimit| u64::from(limit.requests) * 60 / u64::from(limit.window_seconds.max(1));
         if plan.rate_limit.is_some_and(|limit| per_minute(limit) < peak) {
             shortfalls.push(format!("under {peak} requests a minute"));
         }
@@ -83,17 +78,11 @@ impl Record for Plan {
     fn fields(&self) -> Vec<(&'static str, String)> {
         let requests = self.rate_limit.map(|limit| {
             let burst = limit.burst.map(|burst| format!(", burst {burst}")).unwrap_or_default();
-            format!(
-                "{} per {} s ({}{burst})",
-                limit.requests, limit.window_seconds, limit.algorithm
-            )
+            format!("{} per {} s ({}{burst})", limit.requests, limit.window_seconds, limit.algorithm)
         });
         vec![
             ("Plan", self.name.clone()),
-            (
-                "Requests",
-                if self.has_api_access() { or_no_limit(requests) } else { "no API access".into() },
-            ),
+            ("Requests", if self.has_api_access() { or_no_limit(requests) } else { "no API access".into() }),
             ("Keys", or_no_limit(self.max_keys)),
             ("Links a month", or_no_limit(self.monthly_links)),
         ]
@@ -102,8 +91,7 @@ impl Record for Plan {
 
 impl Record for Judged {
     fn fields(&self) -> Vec<(&'static str, String)> {
-        let verdict =
-            if self.fits { "yes".into() } else { format!("no: {}", self.shortfalls.join(", ")) };
+        let verdict = if self.fits { "yes".into() } else { format!("no: {}", self.shortfalls.join(", ")) };
         self.plan.fields().into_iter().chain([("Fits", verdict)]).collect()
     }
 }

@@ -39,11 +39,10 @@ impl Clicks {
 }
 
 fn click_tables(report: &ClickReport) -> String {
-    let mut parts =
-        vec![fields([("People", report.total.to_string()), ("Bots", report.bots.to_string())])];
+    let mut parts = vec![fields([("People", report.total.to_string()), ("Bots", report.bots.to_string())])];
     if !report.by_day.is_empty() {
-        let days = (report.by_day.iter())
-            .map(|day| [day.day.to_string(), day.clicks.to_string(), day.bots.to_string()]);
+        let days =
+            (report.by_day.iter()).map(|day| [day.day.to_string(), day.clicks.to_string(), day.bots.to_string()]);
         parts.push(table(&["Day", "People", "Bots"], days));
     }
     let breakdowns = [
@@ -87,8 +86,6 @@ impl Usage {
                 [key.key_id.clone(), key.name.clone(), time(hour.hour), requests, refusals, peak]
             })
         });
-        self.printer.either(&report, || {
-            table(&["Key", "Name", "Hour", "Requests", "Refusals", "Peak"], rows)
-        })
+        self.printer.either(&report, || table(&["Key", "Name", "Hour", "Requests", "Refusals", "Peak"], rows))
     }
 }

@@ -41,14 +41,10 @@ impl Command {
     pub async fn run(self, client: &Client, printer: Printer) -> Result<()> {
         match self {
             Self::List => printer.list(&client.webhooks().await?),
-            Self::Create { url, events } => {
-                printer.one(&client.create_webhook(&NewWebhook { url, events }).await?)
-            }
+            Self::Create { url, events } => printer.one(&client.create_webhook(&NewWebhook { url, events }).await?),
             Self::Delete { webhook } => Ok(client.delete_webhook(&webhook).await?),
             Self::Deliveries { webhook } => printer.list(&client.deliveries(&webhook).await?),
-            Self::Replay { webhook, delivery } => {
-                printer.one(&client.replay_delivery(&webhook, &delivery).await?)
-            }
+            Self::Replay { webhook, delivery } => printer.one(&client.replay_delivery(&webhook, &delivery).await?),
         }
     }
 }

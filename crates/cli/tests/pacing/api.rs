@@ -19,11 +19,8 @@ impl Message {
     pub fn read(stream: &mut impl BufRead) -> Option<Self> {
         let mut lines = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
         let first_line = lines.next()?;
-        let headers = lines.filter_map(|line| {
-            line.split_once(": ").map(|(n, v)| (n.to_lowercase(), v.to_owned()))
-        });
-        let mut message =
-            Self { first_line, headers: headers.collect(), body: Vec::new(), at: Instant::now() };
+        let headers = lines.filter_map(|line| line.split_once(": ").map(|(n, v)| (n.to_lowercase(), v.to_owned())));
+        let mut message = Self { first_line, headers: headers.collect(), body: Vec::new(), at: Instant::now() };
         if let Some(length) = message.header("content-length") {
             stream.take(length.parse().ok()?).read_to_end(&mut message.body).ok()?;
         } else if message.header("transfer-encoding").is_some() {
@@ -51,11 +48,7 @@ impl Message {
 pub fn response(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Vec<u8> {
     let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
     let body = body.as_ref();
-    [
-        format!("HTTP/1.1 {status}\r\n{headers}content-length: {}\r\n\r\n", body.len()).as_bytes(),
-        body,
-    ]
-    .concat()
+    [format!("HTTP/1.1 {status}\r\n{headers}content-length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
 }
 
 pub fn ok() -> Vec<u8> {
@@ -80,10 +73,7 @@ impl Api {
     /// `answer` gets each request and its number from 0. An empty answer closes the connection.
     pub fn start(answer: impl Fn(usize, &Message) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let api = Self {
-            url: format!("http://{}", listener.local_addr().unwrap()),
-            requests: Arc::default(),
-        };
+        let api = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = Arc::clone(&api.requests);
         let serve = move |mut stream: TcpStream| {
             let mut reader = BufReader::new(stream.try_clone().unwrap());
@@ -97,9 +87,7 @@ impl Api {
             }
         };
         thread::spawn(move || {
-            thread::scope(|scope| {
-                listener.incoming().flatten().for_each(|stream| drop(scope.spawn(|| serve(stream))))
-            });
+            thread::scope(|scope| listener.incoming().flatten().for_each(|stream| drop(scope.spawn(|| serve(stream)))));
         });
         api
     }

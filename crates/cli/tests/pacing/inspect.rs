@@ -2,26 +2,17 @@ use serde_json::Value;
 
 use crate::program::run;
 
-const HEAD: &str =
-    "HTTP/2 429 \r\nx-ratelimit-limit: 60\r\nx-ratelimit-remaining: 0\r\nretry-after: 7\r\n\r\n";
+const HEAD: &str = "HTTP/2 429 \r\nx-ratelimit-limit: 60\r\nx-ratelimit-remaining: 0\r\nretry-after: 7\r\n\r\n";
 
 #[test]
 fn prints_each_dialect_as_json() {
-    let cases: Vec<Value> =
-        serde_json::from_str(include_str!("../../../pacer/tests/pacer/dialects.json")).unwrap();
+    let cases: Vec<Value> = serde_json::from_str(include_str!("../../../pacer/tests/pacer/dialects.json")).unwrap();
     for case in cases {
-        let line = |pair: &Value| {
-            format!("{}: {}\r\n", pair[0].as_str().unwrap(), pair[1].as_str().unwrap())
-        };
+        let line = |pair: &Value| format!("{}: {}\r\n", pair[0].as_str().unwrap(), pair[1].as_str().unwrap());
         let headers: String = case["headers"].as_array().unwrap().iter().map(line).collect();
         let input = format!("HTTP/1.1 {} Reason\r\n{headers}\r\n{{}}", case["status"]);
         let run = run(&["inspect", "--json", "--at", case["now"].as_str().unwrap()], input);
-        assert_eq!(
-            serde_json::from_str::<Value>(&run.stdout).unwrap(),
-            case["expect"],
-            "{}",
-            case["name"]
-        );
+        assert_eq!(serde_json::from_str::<Value>(&run.stdout).unwrap(), case["expect"], "{}", case["name"]);
     }
 }
 
@@ -35,15 +26,13 @@ fn reads_a_response_however_it_was_saved() {
         utf16,
         format!("\n  {}", HEAD.replace('\n', "\n  ")).into(),
         HEAD.split_once('\n').unwrap().1.into(),
-        format!("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 302 Found\r\nretry-after: 99\r\n\r\n{HEAD}")
-            .into(),
+        format!("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 302 Found\r\nretry-after: 99\r\n\r\n{HEAD}").into(),
         format!("* Connected\n> GET / HTTP/2\n>\n{marked}body").into(),
         format!("{HEAD}retry-after: 99\r\n\r\nHTTP/1.1 200 OK\r\n").into(),
         [HEAD.as_bytes(), &vec![0xff; 3 << 20]].concat(),
     ];
     for (number, form) in forms.iter().enumerate() {
-        let expected =
-            "{\"limit\":60,\"remaining\":0,\"reset_after_s\":null,\"retry_after_s\":7}\n";
+        let expected = "{\"limit\":60,\"remaining\":0,\"reset_after_s\":null,\"retry_after_s\":7}\n";
         assert_eq!(run(&["inspect", "--json"], form).stdout, expected, "form {number}");
     }
 }

@@ -24,11 +24,7 @@ pub fn run(arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
     child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run {
-        success: output.status.success(),
-        stdout: text(output.stdout),
-        stderr: text(output.stderr),
-    }
+    Run { success: output.status.success(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
 pub struct Proxy {
@@ -38,12 +34,9 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn start(upstream: &str, options: &[&str]) -> Self {
-        let mut child = spawn(
-            &[&["proxy", "--upstream", upstream, "--listen", "127.0.0.1:0"], options].concat(),
-        );
+        let mut child = spawn(&[&["proxy", "--upstream", upstream, "--listen", "127.0.0.1:0"], options].concat());
         let line = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
-        let address =
-            line.split(' ').find_map(|word| word.strip_prefix("http://")).unwrap().to_owned();
+        let address = line.split(' ').find_map(|word| word.strip_prefix("http://")).unwrap().to_owned();
         Self { child, address }
     }
 
@@ -55,9 +48,7 @@ impl Proxy {
         }
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        stream
-            .write_all(&[format!("{request} HTTP/1.1\r\n{head}\r\n").as_bytes(), body].concat())
-            .unwrap();
+        stream.write_all(&[format!("{request} HTTP/1.1\r\n{head}\r\n").as_bytes(), body].concat()).unwrap();
         stream
     }
 

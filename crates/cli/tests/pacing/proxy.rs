@@ -38,63 +38,43 @@ fn many_callers_share_one_queue_with_only_a_window_given() {
 fn follows_a_configured_limit() {
     let api = Api::scripted([ok()]);
     assert_eq!(burst(&Proxy::start(&api.url, &["--limit", "3", "--window", "0.3"]), 9), [200; 9]);
-    assert!(
-        api.requests().windows(4).all(|four| four[3].at - four[0].at >= Duration::from_millis(300))
-    );
+    assert!(api.requests().windows(4).all(|four| four[3].at - four[0].at >= Duration::from_millis(300)));
 }
 
 #[test]
 fn passes_everything_through_but_hop_by_hop_headers() {
     let kept = ["location: /moved", "set-cookie: a=1", "set-cookie: b=2", "content-encoding: gzip"];
     let hops = ["connection: x-hop", "x-hop: 1", "keep-alive: timeout=5"];
-    let api =
-        Api::scripted([response("302 Over There", &[&kept[..], &hops].concat(), [0, 159, 255])]);
+    let api = Api::scripted([response("302 Over There", &[&kept[..], &hops].concat(), [0, 159, 255])]);
     let proxy = Proxy::start(&format!("{}/v1/", api.url), &[]);
     let sent = ["authorization: Bearer a", "accept: a/b", "content-length: 2"];
     let answer = proxy.call("PATCH /a%2Fb//c?r=a%3Db+c&&", &[&sent[..], &hops].concat(), &[255, 0]);
 
     let lines = |message: &Message| {
-        let mut lines: Vec<_> =
-            message.headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+        let mut lines: Vec<_> = message.headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
         lines.sort();
         lines.join("\n")
     };
-    assert_eq!(
-        (answer.first_line.as_str(), &answer.body[..]),
-        ("HTTP/1.1 302 Over There", &[0, 159, 255][..])
-    );
+    assert_eq!((answer.first_line.as_str(), &answer.body[..]), ("HTTP/1.1 302 Over There", &[0, 159, 255][..]));
     let expected = "content-encoding: gzip\ncontent-length: 3\nlocation: /moved\nset-cookie: a=1\nset-cookie: b=2";
     assert_eq!(lines(&answer), expected);
     let [request] = &api.requests()[..] else { panic!("the redirect was followed") };
     assert_eq!(request.first_line, "PATCH /v1/a%2Fb//c?r=a%3Db+c&& HTTP/1.1");
     let host = api.url.trim_start_matches("http://");
-    assert_eq!(
-        lines(request),
-        format!("accept: a/b\nauthorization: Bearer a\ncontent-length: 2\nhost: {host}")
-    );
+    assert_eq!(lines(request), format!("accept: a/b\nauthorization: Bearer a\ncontent-length: 2\nhost: {host}"));
     assert_eq!(request.body, [255, 0]);
 }
 
 #[test]
 fn resends_a_body_only_if_it_fits_the_buffer() {
-    let (sized, chunked) = (
-        ("content-length: 6", "abcdef"),
-        ("transfer-encoding: chunked", "3\r\nabc\r\n3\r\ndef\r\n0\r\n\r\n"),
-    );
+    let (sized, chunked) =
+        (("content-length: 6", "abcdef"), ("transfer-encoding: chunked", "3\r\nabc\r\n3\r\ndef\r\n0\r\n\r\n"));
     for (framing, body) in [sized, chunked] {
         for (buffer, status, attempts) in [("6", 200, 2), ("2", 429, 1)] {
             let api = Api::scripted([refusal("0.01"), ok()]);
-            let answer = Proxy::start(&api.url, &["--max-buffer", buffer]).call(
-                "POST /",
-                &[framing],
-                body.as_bytes(),
-            );
+            let answer = Proxy::start(&api.url, &["--max-buffer", buffer]).call("POST /", &[framing], body.as_bytes());
             let bodies: Vec<_> = api.requests().into_iter().map(|request| request.body).collect();
-            assert_eq!(
-                (answer.status(), bodies),
-                (status, vec![b"abcdef".to_vec(); attempts]),
-                "{framing}, {buffer}"
-            );
+            assert_eq!((answer.status(), bodies), (status, vec![b"abcdef".to_vec(); attempts]), "{framing}, {buffer}");
         }
     }
 }
@@ -142,16 +122,9 @@ fn reaches_nothing_but_its_upstream() {
         "GET /%2e%2e/v1x",
         "OPTIONS *",
     ] {
-        assert_eq!(
-            own_error(&proxy.call(target, &[], b"")),
-            (400, Some("invalid_request")),
-            "{target}"
-        );
+        assert_eq!(own_error(&proxy.call(target, &[], b"")), (400, Some("invalid_request")), "{target}");
     }
-    assert_eq!(
-        own_error(&proxy.call("GET /", &["host: rebound.invalid"], b"")),
-        (403, Some("foreign_host"))
-    );
+    assert_eq!(own_error(&proxy.call("GET /", &["host: rebound.invalid"], b"")), (403, Some("foreign_host")));
     assert!(api.requests().is_empty());
 
     let proxy = Proxy::start(&api.url, &[]);

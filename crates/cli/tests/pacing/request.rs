@@ -7,17 +7,11 @@ use crate::program::run;
 fn waits_as_told_and_resends_the_same_request() {
     let api = Api::scripted([refusal("1"), ok()]);
     let url = format!("{}/items?api_key=hunter2", api.url);
-    let run = run(
-        &["request", &url, "-H", "Authorization: Bearer hunter2", "-d", "a=1", "-d", "b=2"],
-        "",
-    );
+    let run = run(&["request", &url, "-H", "Authorization: Bearer hunter2", "-d", "a=1", "-d", "b=2"], "");
 
     assert!(run.success, "{}", run.stderr);
     assert_eq!(run.stdout, "done");
-    assert!(
-        run.stderr.contains("429 Too Many Requests on attempt 1")
-            && !run.stderr.contains("hunter2")
-    );
+    assert!(run.stderr.contains("429 Too Many Requests on attempt 1") && !run.stderr.contains("hunter2"));
     let [first, second] = &api.requests()[..] else { panic!("expected two requests") };
     assert!(second.at - first.at >= Duration::from_secs(1));
     assert_eq!(second.first_line, "POST /items?api_key=hunter2 HTTP/1.1");
@@ -29,10 +23,7 @@ fn prints_the_last_response_and_fails_when_attempts_run_out() {
     let api = Api::scripted([refusal("0.01")]);
     let run = run(&["request", "-i", &api.url], "");
     assert!(!run.success);
-    assert_eq!(
-        run.stdout,
-        "HTTP/1.1 429 Too Many Requests\r\nretry-after: 0.01\r\ncontent-length: 9\r\n\r\nslow down"
-    );
+    assert_eq!(run.stdout, "HTTP/1.1 429 Too Many Requests\r\nretry-after: 0.01\r\ncontent-length: 9\r\n\r\nslow down");
     assert_eq!(api.requests().len(), 5);
 }
 
@@ -56,18 +47,14 @@ fn a_post_whose_connection_broke_is_resent_only_with_an_idempotency_key() {
     let api = Api::scripted([vec![], vec![], ok()]);
     let url = format!("{}/?api_key=hunter2", api.url);
     let plain = run(&["request", &url, "-d", "a=1"], "");
-    assert_eq!(
-        (plain.success, plain.stderr.contains("hunter2"), api.requests().len()),
-        (false, false, 1)
-    );
+    assert_eq!((plain.success, plain.stderr.contains("hunter2"), api.requests().len()), (false, false, 1));
     let keyed = run(&["request", &url, "-d", "a=1", "-H", "Idempotency-Key: 7"], "");
     assert_eq!((keyed.success, api.requests().len()), (true, 3));
 }
 
 #[test]
 fn a_post_is_not_resent_when_the_page_it_redirects_to_is_refused() {
-    let api =
-        Api::scripted([response("303 See Other", &["location: /receipt"], ""), refusal("0.01")]);
+    let api = Api::scripted([response("303 See Other", &["location: /receipt"], ""), refusal("0.01")]);
     assert!(!run(&["request", "-L", &api.url, "-d", "a=1"], "").success);
     let sent: Vec<_> = api.requests().into_iter().map(|request| request.first_line).collect();
     assert_eq!(sent, ["POST / HTTP/1.1", "GET /receipt HTTP/1.1"]);
@@ -94,11 +81,7 @@ fn bad_arguments_are_named_and_nothing_is_sent() {
         (&["request", &api.url["http://".len()..]], "must start with http://"),
     ] {
         let run = run(arguments, "");
-        assert!(
-            !run.success && run.stderr.contains(cause) && !run.stderr.contains("hunter2"),
-            "{}",
-            run.stderr
-        );
+        assert!(!run.success && run.stderr.contains(cause) && !run.stderr.contains("hunter2"), "{}", run.stderr);
     }
     assert!(api.requests().is_empty());
 }

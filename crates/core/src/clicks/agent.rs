@@ -6,9 +6,7 @@ use regex::Regex;
 
 /// The general rules and older names come from the `isbot` crate, and today's crawlers from the list beside this file.
 static BOTS: LazyLock<(isbot::Bots, Regex)> = LazyLock::new(|| {
-    let patterns = include_str!("crawlers.txt")
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with("# "));
+    let patterns = include_str!("crawlers.txt").lines().filter(|line| !line.is_empty() && !line.starts_with("# "));
     let any = patterns.chain(PREVIEWS).collect::<Vec<_>>().join("|");
     (isbot::Bots::default(), Regex::new(&any).expect("the tests compile this list"))
 });
@@ -23,17 +21,7 @@ const PREVIEWS: [&str; 4] = ["Cardyb", "kakaotalk-scrap", "Mattermost-Bot", "^Si
 const BROWSERS: [(&str, &[&str]); 10] = [
     (
         "In-app",
-        &[
-            "FBAN/",
-            "FBAV/",
-            "Instagram",
-            "musical_ly",
-            "Snapchat",
-            "LinkedInApp",
-            "MicroMessenger",
-            " Line/",
-            "; wv)",
-        ],
+        &["FBAN/", "FBAV/", "Instagram", "musical_ly", "Snapchat", "LinkedInApp", "MicroMessenger", " Line/", "; wv)"],
     ),
     ("Edge", &["Edg/", "EdgA/", "EdgiOS/", "Edge/"]),
     ("Opera", &["OPR/", "OPT/", "Opera"]),
@@ -56,8 +44,7 @@ impl Agent {
     /// `None` for a bot. Every browser names itself, so a visitor without a name is one.
     pub(super) fn of_person(user_agent: &str) -> Option<Self> {
         let (general, named) = &*BOTS;
-        let plain =
-            LOOKALIKES.iter().fold(user_agent.to_owned(), |text, name| text.replace(name, ""));
+        let plain = LOOKALIKES.iter().fold(user_agent.to_owned(), |text, name| text.replace(name, ""));
         if plain.trim().is_empty() || named.is_match(&plain) || general.is_bot(&plain) {
             return None;
         }
@@ -71,12 +58,6 @@ impl Agent {
         } else {
             "other"
         };
-        Some(Self {
-            browser: BROWSERS
-                .iter()
-                .find(|(_, words)| has(words))
-                .map_or("Other", |(name, _)| name),
-            device,
-        })
+        Some(Self { browser: BROWSERS.iter().find(|(_, words)| has(words)).map_or("Other", |(name, _)| name), device })
     }
 }

@@ -73,15 +73,12 @@ impl ClickBatch {
     }
 
     pub(crate) fn store(&self, tx: &mut Tx<'_>, origin: &Origin) -> Result<()> {
-        let mut tallies: Vec<_> =
-            self.tallies.iter().map(|((day, subject), tally)| (*day, *subject, tally)).collect();
+        let mut tallies: Vec<_> = self.tallies.iter().map(|((day, subject), tally)| (*day, *subject, tally)).collect();
         tallies.sort_unstable_by_key(|(day, subject, _)| (*day, *subject));
         for of_one_day in tallies.chunk_by(|one, next| one.0 == next.0) {
             queries::add_to_day(tx, of_one_day)?;
         }
-        self.by_people
-            .iter()
-            .try_for_each(|(workspace, visits)| emit(tx, *workspace, visits, origin))
+        self.by_people.iter().try_for_each(|(workspace, visits)| emit(tx, *workspace, visits, origin))
     }
 }
 

@@ -30,20 +30,15 @@ pub(super) fn add_to_day(tx: &mut Tx<'_>, tallies: &[(i64, LinkId, &Tally)]) -> 
         };
         let sums = tallies.iter().map(sum).collect::<Result<Vec<_>>>()?;
 
-        let days: Vec<_> = tallies
-            .iter()
-            .zip(&sums)
-            .map(|((day, subject, _), sum)| params![*day, *subject, *sum])
-            .collect();
+        let days: Vec<_> =
+            tallies.iter().zip(&sums).map(|((day, subject, _), sum)| params![*day, *subject, *sum]).collect();
         tx.insert(
             "INSERT INTO click_days (day, subject, tally)",
             "ON CONFLICT (day, subject) DO UPDATE SET tally = excluded.tally",
             &days,
         )?;
-        let totals: Vec<_> = tallies
-            .iter()
-            .map(|(day, subject, tally)| params![*subject, *day, tally.people])
-            .collect();
+        let totals: Vec<_> =
+            tallies.iter().map(|(day, subject, tally)| params![*subject, *day, tally.people]).collect();
         let add = "ON CONFLICT (subject) DO UPDATE
             SET people = click_totals.people + excluded.people, first_day = LEAST(click_totals.first_day, excluded.first_day)";
         tx.insert("INSERT INTO click_totals (subject, first_day, people)", add, &totals)?;
@@ -73,19 +68,11 @@ pub(super) fn each_day(
     .map(drop)
 }
 
-pub(crate) fn erase(
-    tx: &mut Tx<'_>,
-    subjects: &RangeInclusive<LinkId>,
-    now: Timestamp,
-) -> Result<()> {
+pub(crate) fn erase(tx: &mut Tx<'_>, subjects: &RangeInclusive<LinkId>, now: Timestamp) -> Result<()> {
     let Some(first_day) = first_day(tx, subjects)? else { return Ok(()) };
     let (first, last) = (subjects.start(), subjects.end());
     for day in first_day..=day_of(now) {
-        tx.execute(
-            "DELETE FROM click_days WHERE day = $1 AND subject BETWEEN $2 AND $3",
-            &params![day, first, last],
-        )?;
+        tx.execute("DELETE FROM click_days WHERE day = $1 AND subject BETWEEN $2 AND $3", &params![day, first, last])?;
     }
-    tx.execute("DELETE FROM click_totals WHERE subject BETWEEN $1 AND $2", &params![first, last])
-        .map(drop)
+    tx.execute("DELETE FROM click_totals WHERE subject BETWEEN $1 AND $2", &params![first, last]).map(drop)
 }

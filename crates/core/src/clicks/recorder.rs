@@ -54,11 +54,7 @@ pub(crate) struct Recorder {
 
 impl Default for Recorder {
     fn default() -> Self {
-        Self {
-            visits: Mutex::default(),
-            agents: Cache::new(REMEMBERED_AGENTS),
-            dropped: AtomicU64::new(0),
-        }
+        Self { visits: Mutex::default(), agents: Cache::new(REMEMBERED_AGENTS), dropped: AtomicU64::new(0) }
     }
 }
 
@@ -110,8 +106,7 @@ fn referrer_host(referrer: &[u8]) -> Option<CompactString> {
     let (_, rest) = str::from_utf8(referrer).ok()?.split_once("://")?;
     let authority = rest.split(['/', '?', '#']).next()?;
     let host = authority.rsplit('@').next()?.split(':').next()?;
-    let is_name =
-        host.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'));
+    let is_name = host.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'));
     // A referrer that is a bare address could be the visitor's own.
     let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
     (is_name && !is_address && (1..=HOST_BYTES).contains(&host.len()))

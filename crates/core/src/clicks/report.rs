@@ -15,26 +15,17 @@ const NAMES_REPORTED: usize = 250;
 
 impl Core {
     /// The clicks on one link or, without `link`, on all that the workspace has ever had.
-    pub async fn clicks(
-        &self,
-        workspace: WorkspaceId,
-        link: Option<LinkId>,
-        query: ClickQuery,
-    ) -> Result<ClickReport> {
+    pub async fn clicks(&self, workspace: WorkspaceId, link: Option<LinkId>, query: ClickQuery) -> Result<ClickReport> {
         if query.from.zip(query.to).is_some_and(|(from, to)| from > to) {
-            return Err(ApiError::new(
-                ErrorCode::InvalidRequest,
-                "`from` is after `to`. Swap them.",
-            )
-            .in_field("from")
-            .into());
+            return Err(ApiError::new(ErrorCode::InvalidRequest, "`from` is after `to`. Swap them.")
+                .in_field("from")
+                .into());
         }
         let link = link.map(|id| id.within(workspace)).transpose()?;
         let number = |day: Date| day.duration_since(EPOCH).as_secs() / SECONDS_PER_DAY;
         // Another node's clock may be past midnight already.
         let tomorrow = day_of(self.clock.now()) + 1;
-        let (from, to) =
-            (query.from.map_or(0, number), query.to.map_or(tomorrow, number).min(tomorrow));
+        let (from, to) = (query.from.map_or(0, number), query.to.map_or(tomorrow, number).min(tomorrow));
         self.db
             .scan(workspace.lane(), move |tx| {
                 link.map(|id| links::live(tx, id)).transpose()?;

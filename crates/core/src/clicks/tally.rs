@@ -39,9 +39,7 @@ impl Tally {
         self.people += 1;
         self.add(Facet::Browser, person.agent.browser, 1);
         self.add(Facet::Device, person.agent.device, 1);
-        for (facet, name) in
-            [(Facet::Referrer, person.referrer.as_deref()), (Facet::Country, person.country())]
-        {
+        for (facet, name) in [(Facet::Referrer, person.referrer.as_deref()), (Facet::Country, person.country())] {
             name.into_iter().for_each(|name| self.add(facet, name, 1));
         }
     }
@@ -53,9 +51,10 @@ impl Tally {
     }
 
     fn add(&mut self, facet: Facet, name: &str, people: u64) {
-        match self.names.binary_search_by(|(listed, listed_name, _)| {
-            (*listed, listed_name.as_str()).cmp(&(facet, name))
-        }) {
+        match self
+            .names
+            .binary_search_by(|(listed, listed_name, _)| (*listed, listed_name.as_str()).cmp(&(facet, name)))
+        {
             Ok(index) => self.names[index].2 += people,
             Err(_) if facet == Facet::Referrer && name != OTHER && self.has_all_its_referrers() => {
                 self.add(facet, OTHER, people);

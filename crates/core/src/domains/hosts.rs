@@ -24,9 +24,7 @@ impl Hosts {
         }
         let name = host.rsplit_once(':').map_or(host, |(name, _port)| name).trim_end_matches('.');
         let upper_case_match = || {
-            name.bytes()
-                .any(|byte| byte.is_ascii_uppercase())
-                .then(|| self.domains.get(&name.to_ascii_lowercase()))?
+            name.bytes().any(|byte| byte.is_ascii_uppercase()).then(|| self.domains.get(&name.to_ascii_lowercase()))?
         };
         self.domains.get(name).or_else(upper_case_match).map_or("", String::as_str)
     }
@@ -59,11 +57,7 @@ pub(crate) struct KnownHosts {
 impl KnownHosts {
     pub(crate) fn new(origin: Origin) -> Self {
         Self {
-            loaded: ArcSwap::from_pointee(Hosts {
-                origin,
-                domains: HashSet::default(),
-                version: 0,
-            }),
+            loaded: ArcSwap::from_pointee(Hosts { origin, domains: HashSet::default(), version: 0 }),
             version: AtomicU64::new(1),
         }
     }
@@ -79,19 +73,10 @@ impl KnownHosts {
         if loaded.version == version {
             return Ok(loaded);
         }
-        match Box::pin(
-            db.read(lanes::VISITORS, |tx| {
-                tx.all("SELECT host FROM domains", &[], |row| row.get(0))
-            }),
-        )
-        .await
-        {
+        match Box::pin(db.read(lanes::VISITORS, |tx| tx.all("SELECT host FROM domains", &[], |row| row.get(0)))).await {
             Ok(domains) => {
-                let hosts = Arc::new(Hosts {
-                    origin: loaded.origin.clone(),
-                    domains: domains.into_iter().collect(),
-                    version,
-                });
+                let hosts =
+                    Arc::new(Hosts { origin: loaded.origin.clone(), domains: domains.into_iter().collect(), version });
                 self.loaded.store(hosts.clone());
                 Ok(hosts)
             }

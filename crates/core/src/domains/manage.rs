@@ -7,9 +7,7 @@ use crate::{Change, Core, Result, WorkspaceId, lanes, links, workspaces};
 impl Core {
     pub async fn domains(&self, workspace: WorkspaceId) -> Result<Vec<Domain>> {
         self.db
-            .read(lanes::OPERATOR, move |tx| {
-                workspaces::find(tx, workspace).and_then(|_| of_workspace(tx, workspace))
-            })
+            .read(lanes::OPERATOR, move |tx| workspaces::find(tx, workspace).and_then(|_| of_workspace(tx, workspace)))
             .await
     }
 
@@ -27,7 +25,8 @@ impl Core {
         self.db
             .write(lanes::OPERATOR, move |tx| {
                 workspaces::lock(tx, workspace)?;
-                let sql = "INSERT INTO domains (host, workspace_id, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+                let sql =
+                    "INSERT INTO domains (host, workspace_id, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
                 if tx.execute(sql, &params![host, workspace, created_at])? == 0 {
                     let message = "A workspace has that host already. Remove it there first.";
                     return Err(ApiError::new(ErrorCode::InUse, message).in_field("host").into());
@@ -43,19 +42,13 @@ impl Core {
         self.db
             .write(lanes::OPERATOR, move |tx| {
                 workspaces::lock(tx, workspace)?;
-                if tx.execute(
-                    "DELETE FROM domains WHERE host = $1 AND workspace_id = $2",
-                    &params![host, workspace],
-                )? == 0
+                if tx.execute("DELETE FROM domains WHERE host = $1 AND workspace_id = $2", &params![host, workspace])?
+                    == 0
                 {
                     return Err(ApiError::not_found("domain").into());
                 }
                 if links::any_on_domain(tx, workspace, &host)? {
-                    return Err(ApiError::new(
-                        ErrorCode::InUse,
-                        "The domain has links. Delete them first.",
-                    )
-                    .into());
+                    return Err(ApiError::new(ErrorCode::InUse, "The domain has links. Delete them first.").into());
                 }
                 Change::Domains.announce(tx);
                 Ok(())
@@ -67,11 +60,7 @@ impl Core {
 pub(crate) fn of_workspace(tx: &mut Tx<'_>, workspace: WorkspaceId) -> Result<Vec<Domain>> {
     let sql = "SELECT host, created_at FROM domains WHERE workspace_id = $1 ORDER BY host";
     Ok(tx.all(sql, &params![workspace], |row| {
-        Ok(Domain {
-            host: row.get(0)?,
-            workspace_id: workspace.to_string(),
-            created_at: row.get(1)?,
-        })
+        Ok(Domain { host: row.get(0)?, workspace_id: workspace.to_string(), created_at: row.get(1)? })
     })?)
 }
 
@@ -81,8 +70,7 @@ pub(crate) fn normalise(host: &str) -> Option<String> {
         return None;
     };
     let is_label = |label: &str| {
-        (1..=63).contains(&label.len())
-            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        (1..=63).contains(&label.len()) && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     };
     (name.len() <= 253 && name.split('.').all(is_label)).then_some(name)
 }

@@ -15,9 +15,7 @@ impl FromStr for Origin {
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("give an http or https URL, such as https://go.example.com")?;
         if url.as_str() != format!("{}/", url.origin().ascii_serialization()) {
-            return Err(
-                "give only a scheme, a host and perhaps a port, such as https://go.example.com",
-            );
+            return Err("give only a scheme, a host and perhaps a port, such as https://go.example.com");
         }
         Ok(Self(Arc::new(url)))
     }
@@ -41,14 +39,12 @@ impl Origin {
 
     /// Whether `url` is on this origin. The scheme plays no part, as a proxy usually sends one to the other.
     pub(crate) fn serves(&self, url: &Url) -> bool {
-        url.host_str().map(|host| host.trim_end_matches('.')) == Some(self.host())
-            && url.port() == self.0.port()
+        url.host_str().map(|host| host.trim_end_matches('.')) == Some(self.host()) && url.port() == self.0.port()
     }
 
     /// `domain` is empty for a link on this origin.
     pub(crate) fn short_url(&self, domain: &str, slug: &str) -> String {
-        let mut short_url =
-            String::with_capacity(self.0.as_str().len() + domain.len() + slug.len());
+        let mut short_url = String::with_capacity(self.0.as_str().len() + domain.len() + slug.len());
         match domain {
             "" => short_url.push_str(self.0.as_str()),
             _ => short_url.extend([self.0.scheme(), "://", domain, "/"]),

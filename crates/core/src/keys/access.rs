@@ -58,14 +58,9 @@ impl Access {
             ));
         }
         if !self.plan.has_api_access() {
-            let message = format!(
-                "The {} plan has no API access. Move to a plan that has: see /api/plans.",
-                self.plan.name
-            );
-            return Err(ApiError {
-                feature: Some(Feature::ApiAccess),
-                ..ApiError::new(ErrorCode::Feature, message)
-            });
+            let message =
+                format!("The {} plan has no API access. Move to a plan that has: see /api/plans.", self.plan.name);
+            return Err(ApiError { feature: Some(Feature::ApiAccess), ..ApiError::new(ErrorCode::Feature, message) });
         }
         Ok(())
     }

@@ -6,9 +6,7 @@ use paceline_sql::Tx;
 
 use super::{KeyManager, queries};
 use crate::ids::random_id;
-use crate::{
-    Change, Core, KeyId, Result, SecretHash, WorkspaceId, plans, secret, text, workspaces,
-};
+use crate::{Change, Core, KeyId, Result, SecretHash, WorkspaceId, plans, secret, text, workspaces};
 
 const SECRET_PREFIX: &str = "plk_";
 const SHOWN_CHARS: usize = 10;
@@ -24,23 +22,13 @@ impl Core {
             .await
     }
 
-    pub async fn mint_key(
-        &self,
-        manager: KeyManager,
-        workspace: WorkspaceId,
-        new: NewKey,
-    ) -> Result<MintedKey> {
+    pub async fn mint_key(&self, manager: KeyManager, workspace: WorkspaceId, new: NewKey) -> Result<MintedKey> {
         let now = self.clock.now();
         self.db.write(manager.lane(), move |tx| mint(tx, &manager, workspace, &new, now)).await
     }
 
     /// Gives a live key a new secret. Its id, and so its budget, stays.
-    pub async fn rotate_key(
-        &self,
-        manager: KeyManager,
-        id: KeyId,
-        rotation: Rotation,
-    ) -> Result<MintedKey> {
+    pub async fn rotate_key(&self, manager: KeyManager, id: KeyId, rotation: Rotation) -> Result<MintedKey> {
         if rotation.grace_seconds > limits::GRACE_SECONDS {
             return Err(ApiError::invalid_field(
                 "grace_seconds",
@@ -49,8 +37,7 @@ impl Core {
             .into());
         }
         let now = self.clock.now();
-        let old_until = (rotation.grace_seconds > 0)
-            .then(|| now + Duration::from_secs(rotation.grace_seconds.into()));
+        let old_until = (rotation.grace_seconds > 0).then(|| now + Duration::from_secs(rotation.grace_seconds.into()));
         self.db
             .write(manager.lane(), move |tx| {
                 let (workspace, key) = manager.reach(queries::lock(tx, id)?)?;
@@ -93,11 +80,7 @@ pub(crate) fn mint(
     text::check_line("name", &new.name, limits::NAME_CHARS)?;
     let expires_at = text::stored_time("expires_at", new.expires_at)?;
     if expires_at.is_some_and(|expiry| expiry <= now) {
-        return Err(ApiError::invalid_field(
-            "expires_at",
-            "is in the past. Give a later time, or leave it out.",
-        )
-        .into());
+        return Err(ApiError::invalid_field("expires_at", "is in the past. Give a later time, or leave it out.").into());
     }
     let scopes = new.scopes.as_deref().unwrap_or(manager.scopes());
     manager.check_scopes(scopes).map_err(|error| error.in_field("scopes"))?;
@@ -119,13 +102,7 @@ pub(crate) fn mint(
     Ok(minted)
 }
 
-fn check_cap(
-    tx: &mut Tx<'_>,
-    manager: &KeyManager,
-    workspace: WorkspaceId,
-    plan: &Plan,
-    now: Timestamp,
-) -> Result<()> {
+fn check_cap(tx: &mut Tx<'_>, manager: &KeyManager, workspace: WorkspaceId, plan: &Plan, now: Timestamp) -> Result<()> {
     let Some(cap) = plan.max_keys else { return Ok(()) };
     // Each new key has a full budget, so a workspace that could revoke and mint at will would have no limit.
     let held_seconds = match (manager, plan.rate_limit) {
@@ -137,14 +114,9 @@ fn check_cap(
     }
     let mend = match held_seconds {
         0 => "Revoke one".to_owned(),
-        _ => format!(
-            "A key holds its place for {held_seconds} s after it ends. Revoke one and wait that long"
-        ),
+        _ => format!("A key holds its place for {held_seconds} s after it ends. Revoke one and wait that long"),
     };
-    let message = format!(
-        "The {} plan allows {cap} live key(s). {mend}, or move to a larger plan.",
-        plan.name
-    );
+    let message = format!("The {} plan allows {cap} live key(s). {mend}, or move to a larger plan.", plan.name);
     Err(ApiError::new(ErrorCode::KeyLimit, message).with_limit(cap).into())
 }
 

@@ -14,11 +14,7 @@ pub enum KeyManager {
 impl Access {
     pub fn key_manager(&self) -> Result<KeyManager, ApiError> {
         let workspace = self.require(Scope::KeysManage)?;
-        Ok(KeyManager::Key {
-            workspace,
-            scopes: self.key.scopes.clone(),
-            expires_at: self.key.expires_at,
-        })
+        Ok(KeyManager::Key { workspace, scopes: self.key.scopes.clone(), expires_at: self.key.expires_at })
     }
 }
 
@@ -49,22 +45,17 @@ impl KeyManager {
         match scopes.iter().find(|scope| !self.scopes().contains(scope)) {
             None => Ok(()),
             Some(scope) => {
-                let message = format!(
-                    "That key has the scope {scope}, which the calling key lacks. Use a key that has it."
-                );
+                let message =
+                    format!("That key has the scope {scope}, which the calling key lacks. Use a key that has it.");
                 Err(ApiError::new(ErrorCode::Scope, message))
             }
         }
     }
 
     /// Passes a stored key that is this manager's to change.
-    pub(super) fn reach(
-        &self,
-        found: Option<(WorkspaceId, Key)>,
-    ) -> Result<(WorkspaceId, Key), ApiError> {
+    pub(super) fn reach(&self, found: Option<(WorkspaceId, Key)>) -> Result<(WorkspaceId, Key), ApiError> {
         let is_visible = |owner: &WorkspaceId| !matches!(self, Self::Key { workspace, .. } if workspace != owner);
-        let (owner, key) =
-            found.filter(|(owner, _)| is_visible(owner)).ok_or_else(KeyId::not_found)?;
+        let (owner, key) = found.filter(|(owner, _)| is_visible(owner)).ok_or_else(KeyId::not_found)?;
         self.check_scopes(&key.scopes)?;
         Ok((owner, key))
     }

@@ -41,43 +41,26 @@ pub(super) fn of_workspace(tx: &mut Tx<'_>, workspace: WorkspaceId) -> Result<Ve
 }
 
 pub(super) fn lock(tx: &mut Tx<'_>, id: KeyId) -> Result<Option<(WorkspaceId, Key)>> {
-    tx.optional(
-        &format!("SELECT {COLUMNS} FROM keys WHERE id = $1 FOR UPDATE"),
-        &params![id],
-        |row| Ok((row.get(1)?, read(row)?)),
-    )
+    tx.optional(&format!("SELECT {COLUMNS} FROM keys WHERE id = $1 FOR UPDATE"), &params![id], |row| {
+        Ok((row.get(1)?, read(row)?))
+    })
 }
 
 /// The keys that are live, or ended less than `grace_micros` ago.
-pub(super) fn places_taken(
-    tx: &mut Tx<'_>,
-    workspace: WorkspaceId,
-    now: Timestamp,
-    grace_micros: i64,
-) -> Result<u64> {
+pub(super) fn places_taken(tx: &mut Tx<'_>, workspace: WorkspaceId, now: Timestamp, grace_micros: i64) -> Result<u64> {
     // Without a grace period, a revoked key is out even if the node that revoked it had a faster clock.
-    let revoked_after =
-        if grace_micros == 0 { i64::MAX } else { now.as_microsecond() - grace_micros };
+    let revoked_after = if grace_micros == 0 { i64::MAX } else { now.as_microsecond() - grace_micros };
     let sql = "SELECT COUNT(*) FROM keys
         WHERE workspace_id = $1 AND (revoked_at IS NULL OR revoked_at > $2) AND (expires_at IS NULL OR expires_at > $3)";
     tx.scalar(sql, &params![workspace, revoked_after, now.as_microsecond() - grace_micros])
 }
 
-pub(super) fn insert(
-    tx: &mut Tx<'_>,
-    id: KeyId,
-    workspace: WorkspaceId,
-    key: &Key,
-    hash: SecretHash,
-) -> Result<()> {
+pub(super) fn insert(tx: &mut Tx<'_>, id: KeyId, workspace: WorkspaceId, key: &Key, hash: SecretHash) -> Result<()> {
     let scopes = key.scopes.iter().fold(0, |bits, scope| bits | bit(*scope));
     let sql = "INSERT INTO keys (id, workspace_id, name, prefix, scopes, created_at, expires_at, secret_hash)
         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-    tx.execute(
-        sql,
-        &params![id, workspace, key.name, key.prefix, scopes, key.created_at, key.expires_at, hash],
-    )
-    .map(drop)
+    tx.execute(sql, &params![id, workspace, key.name, key.prefix, scopes, key.created_at, key.expires_at, hash])
+        .map(drop)
 }
 
 pub(super) fn replace_secret(
@@ -88,14 +71,9 @@ pub(super) fn replace_secret(
     old_until: Option<Timestamp>,
 ) -> Result<()> {
     let sql = "UPDATE keys SET old_secret_hash = secret_hash, old_secret_until = $4, secret_hash = $3, prefix = $2 WHERE id = $1";
-    tx.execute(sql, &params![id, prefix, hash, old_until.unwrap_or(Timestamp::UNIX_EPOCH)])
-        .map(drop)
+    tx.execute(sql, &params![id, prefix, hash, old_until.unwrap_or(Timestamp::UNIX_EPOCH)]).map(drop)
 }
 
 pub(super) fn revoke(tx: &mut Tx<'_>, id: KeyId, now: Timestamp) -> Result<()> {
-    tx.execute(
-        "UPDATE keys SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL",
-        &params![id, now],
-    )
-    .map(drop)
+    tx.execute("UPDATE keys SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL", &params![id, now]).map(drop)
 }

@@ -42,12 +42,7 @@ struct LinkCreated<'a> {
 }
 
 impl Batch {
-    pub fn single(
-        link: NewLink,
-        idempotency: Option<Idempotency>,
-        hosts: Arc<Hosts>,
-        now: Timestamp,
-    ) -> Self {
+    pub fn single(link: NewLink, idempotency: Option<Idempotency>, hosts: Arc<Hosts>, now: Timestamp) -> Self {
         Self { is_bulk: false, ..Self::bulk([Ok(link)], idempotency, hosts, now) }
     }
 
@@ -121,29 +116,19 @@ impl Batch {
             key.remember(tx, workspace, self.is_bulk, &verdicts, self.now)?;
         }
         // A job that succeeded is not run again, so it can hand its rows on.
-        Ok(Created {
-            rows: std::mem::take(&mut self.rows),
-            verdicts,
-            stored,
-            is_replay: false,
-            origin: origin.clone(),
-        })
+        Ok(Created { rows: std::mem::take(&mut self.rows), verdicts, stored, is_replay: false, origin: origin.clone() })
     }
 }
 
 fn insert(tx: &mut Tx<'_>, drafts: &mut [&mut Draft]) -> Result<()> {
     // In slug order, so that two workspaces that want the same slugs cannot each wait for the other.
-    let mut chosen: Vec<_> =
-        drafts.iter().filter(|draft| draft.slug_is_chosen).map(|draft| &draft.record).collect();
+    let mut chosen: Vec<_> = drafts.iter().filter(|draft| draft.slug_is_chosen).map(|draft| &draft.record).collect();
     chosen.sort_unstable_by_key(|link| (&link.slug, &link.domain));
     if queries::insert(tx, chosen.iter().copied())? < chosen.len() {
         return Err(tx.lost_race().into());
     }
-    let mut waiting: Vec<_> = drafts
-        .iter_mut()
-        .filter(|draft| !draft.slug_is_chosen)
-        .map(|draft| &mut draft.record)
-        .collect();
+    let mut waiting: Vec<_> =
+        drafts.iter_mut().filter(|draft| !draft.slug_is_chosen).map(|draft| &mut draft.record).collect();
     while queries::insert(tx, waiting.iter().map(|link| &**link))? < waiting.len() {
         let written = queries::ids_from(tx, waiting[0].id)?;
         waiting.retain(|link| written.binary_search(&link.id).is_err());
@@ -154,16 +139,9 @@ fn insert(tx: &mut Tx<'_>, drafts: &mut [&mut Draft]) -> Result<()> {
 
 impl Core {
     /// Writes the batch's new links in one transaction. If the plan's allowance cannot take them all, it writes none.
-    pub async fn create_links(
-        &self,
-        workspace: WorkspaceId,
-        plan: &Plan,
-        mut batch: Batch,
-    ) -> Result<Created> {
+    pub async fn create_links(&self, workspace: WorkspaceId, plan: &Plan, mut batch: Batch) -> Result<Created> {
         let (allowance, origin) = (plan.monthly_links, self.origin.clone());
-        self.db
-            .write(workspace.lane(), move |tx| batch.write(tx, workspace, allowance, &origin))
-            .await
+        self.db.write(workspace.lane(), move |tx| batch.write(tx, workspace, allowance, &origin)).await
     }
 }
 
@@ -185,8 +163,7 @@ impl Created {
     /// One result a row, in order.
     pub fn into_results(self) -> impl Iterator<Item = BulkResult> {
         let Self { rows, verdicts, stored, is_replay, origin } = self;
-        let mut known: HashMap<_, _> =
-            stored.into_iter().map(|record| (record.id, record)).collect();
+        let mut known: HashMap<_, _> = stored.into_iter().map(|record| (record.id, record)).collect();
         let repeated: HashSet<_> = verdicts
             .iter()
             .filter(|verdict| matches!(verdict, Verdict::Existing(_)))
@@ -226,12 +203,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let database = Location::Sqlite(folder.path().join("links.db"));
         let origin = "http://short.test".parse().unwrap();
-        let (core, _) = Core::open(
-            Settings { database, shared: false, origin, admin_token: None, clock: Clock::system() },
-            |_| (),
-        )
-        .await
-        .unwrap();
+        let (core, _) =
+            Core::open(Settings { database, shared: false, origin, admin_token: None, clock: Clock::system() }, |_| ())
+                .await
+                .unwrap();
         let owner = core.workspace_summary(WorkspaceId(1)).await.unwrap();
 
         let rows = (0..3).map(|page| Ok(NewLink::to(format!("https://example.com/{page}"))));

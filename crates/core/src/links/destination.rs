@@ -5,8 +5,7 @@ use url::Url;
 ///
 /// Printable ASCII is kept byte for byte, because normalising breaks signed URLs. Anything else is converted here, once.
 pub(crate) fn parse(given: String) -> Result<(String, Url), ApiError> {
-    let invalid =
-        |rule: &str| ApiError::new(ErrorCode::InvalidUrl, format!("`url` {rule}")).in_field("url");
+    let invalid = |rule: &str| ApiError::new(ErrorCode::InvalidUrl, format!("`url` {rule}")).in_field("url");
     let too_long = |when: &str| {
         invalid(&format!("is longer than {} bytes{when}. Shorten it.", limits::URL_BYTES))
             .with_limit(limits::URL_BYTES as u64)
@@ -16,24 +15,18 @@ pub(crate) fn parse(given: String) -> Result<(String, Url), ApiError> {
     }
     let is_plain = given.bytes().fold(true, |plain, byte| plain & byte.is_ascii_graphic());
     if !is_plain && given.contains(char::is_control) {
-        return Err(invalid(
-            "holds a control character, such as a line break or a tab. Remove it.",
-        ));
+        return Err(invalid("holds a control character, such as a line break or a tab. Remove it."));
     }
     // Parsers disagree about `http:path` and `http:///path`: some read them as relative to this server.
-    let is_http =
-        |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
+    let is_http = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
     if !given
         .trim_start_matches(' ')
         .split_once("://")
         .is_some_and(|(scheme, rest)| is_http(scheme) && !rest.starts_with(['/', '\\']))
     {
-        return Err(invalid(
-            "must start with http:// or https:// and a host, such as https://example.com/page.",
-        ));
+        return Err(invalid("must start with http:// or https:// and a host, such as https://example.com/page."));
     }
-    let parsed = Url::parse(&given)
-        .map_err(|error| invalid(&format!("is not a valid URL: {error}. Correct it.")))?;
+    let parsed = Url::parse(&given).map_err(|error| invalid(&format!("is not a valid URL: {error}. Correct it.")))?;
     if is_plain {
         return Ok((given, parsed));
     }
@@ -45,8 +38,8 @@ pub(crate) fn parse(given: String) -> Result<(String, Url), ApiError> {
 
 /// Adds a visitor's raw query after the destination's own, and before its fragment.
 pub(super) fn with_query(destination: &[u8], query: &str) -> Vec<u8> {
-    let (page, fragment) = destination
-        .split_at(destination.iter().position(|byte| *byte == b'#').unwrap_or(destination.len()));
+    let (page, fragment) =
+        destination.split_at(destination.iter().position(|byte| *byte == b'#').unwrap_or(destination.len()));
     let joint: &[u8] = match page.iter().position(|byte| *byte == b'?') {
         None => b"?",
         Some(mark) if mark + 1 == page.len() || page.ends_with(b"&") => b"",

@@ -21,10 +21,7 @@ impl Draft {
         let slug_is_chosen = new.slug.is_some();
         let clicks = new.clicks.unwrap_or(0);
         if clicks > limits::COUNT {
-            return Err(ApiError::invalid_field(
-                "clicks",
-                format!("must be at most {}.", limits::COUNT),
-            ));
+            return Err(ApiError::invalid_field("clicks", format!("must be at most {}.", limits::COUNT)));
         }
         let record = Record {
             id: LinkId(0),
@@ -68,11 +65,8 @@ pub(super) fn external_id(id: Option<String>) -> Result<Option<String>, ApiError
 pub(super) fn tags(tags: Option<Vec<String>>) -> Result<Option<String>, ApiError> {
     let tags = tags.unwrap_or_default();
     if tags.len() > limits::TAGS {
-        return Err(ApiError::invalid_field(
-            "tags",
-            format!("holds more than {}. Use fewer.", limits::TAGS),
-        )
-        .with_limit(limits::TAGS as u64));
+        return Err(ApiError::invalid_field("tags", format!("holds more than {}. Use fewer.", limits::TAGS))
+            .with_limit(limits::TAGS as u64));
     }
     let mut distinct: Vec<&str> = Vec::new();
     for tag in &tags {

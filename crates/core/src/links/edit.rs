@@ -6,15 +6,9 @@ use super::{destination, draft, loops, queries};
 use crate::{Change, Core, Hosts, LinkId, Result, WorkspaceId, lanes, text, workspaces};
 
 impl Core {
-    pub async fn edit_link(
-        &self,
-        workspace: WorkspaceId,
-        id: LinkId,
-        patch: LinkPatch,
-    ) -> Result<Link> {
+    pub async fn edit_link(&self, workspace: WorkspaceId, id: LinkId, patch: LinkPatch) -> Result<Link> {
         let (id, hosts) = (id.within(workspace)?, self.hosts().await?);
-        let edited =
-            self.db.write(workspace.lane(), move |tx| edit(tx, id, patch.clone(), &hosts)).await?;
+        let edited = self.db.write(workspace.lane(), move |tx| edit(tx, id, patch.clone(), &hosts)).await?;
         Ok(edited.into_link(&self.origin))
     }
 
@@ -50,22 +44,16 @@ fn edit(tx: &mut Tx<'_>, id: LinkId, patch: LinkPatch, hosts: &Hosts) -> Result<
     if let Some(url) = patch.url {
         let (url, parsed) = destination::parse(url)?;
         link.url = url;
-        if hosts.domain_serving(&parsed).is_some()
-            && loops::would_loop(tx, hosts, &link, |_, _| None)?
-        {
+        if hosts.domain_serving(&parsed).is_some() && loops::would_loop(tx, hosts, &link, |_, _| None)? {
             return Err(loops::refusal().into());
         }
     }
     if let Some(external_id) = patch.external_id {
         link.external_id = draft::external_id(external_id)?;
-        let holders =
-            queries::by_external_ids(tx, id.workspace(), link.external_id.as_deref().into_iter())?;
+        let holders = queries::by_external_ids(tx, id.workspace(), link.external_id.as_deref().into_iter())?;
         if holders.iter().any(|holder| holder.id != id && holder.external_id == link.external_id) {
-            let message =
-                "`external_id` belongs to another link. Clear it there first, or use another id.";
-            return Err(ApiError::new(ErrorCode::ExternalIdConflict, message)
-                .in_field("external_id")
-                .into());
+            let message = "`external_id` belongs to another link. Clear it there first, or use another id.";
+            return Err(ApiError::new(ErrorCode::ExternalIdConflict, message).in_field("external_id").into());
         }
     }
     if let Some(tags) = patch.tags {

@@ -18,18 +18,14 @@ pub struct Idempotency {
 
 impl Idempotency {
     pub fn new(key: &[u8], body: &[u8]) -> Result<Self, ApiError> {
-        let is_plain = |name: &&str| {
-            (1..=limits::IDEMPOTENCY_KEY_BYTES).contains(&name.len())
-                && !name.contains(char::is_control)
-        };
+        let is_plain =
+            |name: &&str| (1..=limits::IDEMPOTENCY_KEY_BYTES).contains(&name.len()) && !name.contains(char::is_control);
         let Some(name) = str::from_utf8(key).ok().filter(is_plain) else {
             let message = format!(
                 "`Idempotency-Key` must be 1 to {} bytes of plain text, such as a UUID.",
                 limits::IDEMPOTENCY_KEY_BYTES
             );
-            return Err(
-                ApiError::new(ErrorCode::InvalidRequest, message).in_field("Idempotency-Key")
-            );
+            return Err(ApiError::new(ErrorCode::InvalidRequest, message).in_field("Idempotency-Key"));
         };
         Ok(Self { name: name.to_owned(), body_hash: Sha256::digest(body).into() })
     }
@@ -43,19 +39,13 @@ impl Idempotency {
         now: Timestamp,
     ) -> Result<Option<Vec<Verdict>>> {
         let sql = "SELECT body_hash, verdicts FROM idempotency_keys WHERE workspace_id = $1 AND is_bulk = $2 AND name = $3 AND created_at > $4";
-        let found =
-            tx.optional(sql, &params![workspace, is_bulk, self.name, now - KEPT], |row| {
-                Ok((
-                    row.get::<[u8; 32]>(0)?,
-                    row.get::<&[u8]>(1)?.as_chunks().0.iter().map(decode).collect(),
-                ))
-            })?;
+        let found = tx.optional(sql, &params![workspace, is_bulk, self.name, now - KEPT], |row| {
+            Ok((row.get::<[u8; 32]>(0)?, row.get::<&[u8]>(1)?.as_chunks().0.iter().map(decode).collect()))
+        })?;
         match found {
             Some((body_hash, _)) if body_hash != self.body_hash => {
                 let message = "This `Idempotency-Key` was used with another body. Use a new key for a new request.";
-                Err(ApiError::new(ErrorCode::IdempotencyMismatch, message)
-                    .in_field("Idempotency-Key")
-                    .into())
+                Err(ApiError::new(ErrorCode::IdempotencyMismatch, message).in_field("Idempotency-Key").into())
             }
             found => Ok(found.map(|(_, verdicts)| verdicts)),
         }

@@ -32,11 +32,10 @@ pub(super) enum Conflict {
 impl From<Conflict> for ApiError {
     fn from(conflict: Conflict) -> Self {
         match conflict {
-            Conflict::Slug => Self::new(
-                ErrorCode::SlugTaken,
-                "`slug` is taken. Choose another, or leave it out for a random one.",
-            )
-            .in_field("slug"),
+            Conflict::Slug => {
+                Self::new(ErrorCode::SlugTaken, "`slug` is taken. Choose another, or leave it out for a random one.")
+                    .in_field("slug")
+            }
             Conflict::ExternalId => {
                 let message = "`external_id` belongs to a link with another `url`. Edit that link, or use another id.";
                 Self::new(ErrorCode::ExternalIdConflict, message).in_field("external_id")
@@ -81,27 +80,21 @@ pub(super) fn judge(
     mut next_id: impl FnMut() -> LinkId,
 ) -> Result<Judgement> {
     let drafts = || rows.iter().flatten();
-    let chosen =
-        || drafts().filter(|draft| draft.slug_is_chosen).map(|draft| draft.record.slug.as_str());
+    let chosen = || drafts().filter(|draft| draft.slug_is_chosen).map(|draft| draft.record.slug.as_str());
     let lower_case: Vec<_> = chosen().map(slug::lower_case).collect();
-    let mut stored =
-        queries::by_slugs(tx, chosen().chain(lower_case.iter().map(String::as_str)).collect())?;
+    let mut stored = queries::by_slugs(tx, chosen().chain(lower_case.iter().map(String::as_str)).collect())?;
     stored.extend(queries::by_external_ids(
         tx,
         workspace,
         drafts().filter_map(|draft| draft.record.external_id.as_deref()),
     )?);
     let own_domains = match drafts().any(|draft| !draft.record.domain.is_empty()) {
-        true => {
-            domains::of_workspace(tx, workspace)?.into_iter().map(|domain| domain.host).collect()
-        }
+        true => domains::of_workspace(tx, workspace)?.into_iter().map(|domain| domain.host).collect(),
         false => Vec::new(),
     };
 
-    let (slugs, external_ids) =
-        (HashMap::with_capacity(stored.len() + lower_case.len()), HashMap::new());
-    let mut judge =
-        Judge { workspace, hosts, own_domains, slugs, external_ids, reclaimed: Vec::new() };
+    let (slugs, external_ids) = (HashMap::with_capacity(stored.len() + lower_case.len()), HashMap::new());
+    let mut judge = Judge { workspace, hosts, own_domains, slugs, external_ids, reclaimed: Vec::new() };
     stored.iter().for_each(|record| judge.remember(record, record.id, true));
     let verdict = |row| match row {
         &Err(_) => Ok(Verdict::Malformed),
@@ -113,19 +106,10 @@ pub(super) fn judge(
 }
 
 impl<'a> Judge<'a> {
-    fn row(
-        &mut self,
-        tx: &mut Tx<'_>,
-        draft: &'a Draft,
-        next_id: impl FnOnce() -> LinkId,
-    ) -> Result<Verdict> {
+    fn row(&mut self, tx: &mut Tx<'_>, draft: &'a Draft, next_id: impl FnOnce() -> LinkId) -> Result<Verdict> {
         let link = &draft.record;
         let repeat_of = |holder: &Holder<'_>, conflict| {
-            if holder.url == link.url {
-                Verdict::Existing(holder.id)
-            } else {
-                Verdict::Refused(conflict)
-            }
+            if holder.url == link.url { Verdict::Existing(holder.id) } else { Verdict::Refused(conflict) }
         };
         if !link.domain.is_empty() && !self.own_domains.contains(&link.domain) {
             return Ok(Verdict::Refused(Conflict::Domain));
@@ -155,9 +139,7 @@ impl<'a> Judge<'a> {
             }
         }
         let live_url = |domain: &str, slug: &str| {
-            self.holder(domain, slug)
-                .filter(|holder| holder.state == State::Live)
-                .map(|holder| holder.url)
+            self.holder(domain, slug).filter(|holder| holder.state == State::Live).map(|holder| holder.url)
         };
         if draft.points_here && loops::would_loop(tx, self.hosts, link, live_url)? {
             return Ok(Verdict::Refused(Conflict::Loop));
@@ -178,10 +160,8 @@ impl<'a> Judge<'a> {
         if slug_can_be_named {
             self.slugs.insert((&link.domain, &link.slug), holder);
         }
-        if let Some(external_id) = link
-            .external_id
-            .as_deref()
-            .filter(|_| id.workspace() == self.workspace && link.state == State::Live)
+        if let Some(external_id) =
+            link.external_id.as_deref().filter(|_| id.workspace() == self.workspace && link.state == State::Live)
         {
             self.external_ids.insert(external_id, holder);
         }

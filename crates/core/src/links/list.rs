@@ -19,27 +19,17 @@ const LINKS_PER_STEP: i64 = 50_000;
 impl Core {
     pub async fn link(&self, workspace: WorkspaceId, id: LinkId) -> Result<Link> {
         let id = id.within(workspace)?;
-        Ok(self
-            .db
-            .read(workspace.lane(), move |tx| queries::live(tx, id))
-            .await?
-            .into_link(&self.origin))
+        Ok(self.db.read(workspace.lane(), move |tx| queries::live(tx, id)).await?.into_link(&self.origin))
     }
 
     /// The live link, in any workspace, that a visit to `short_url` would find.
     pub async fn link_at(&self, short_url: &str) -> Result<Option<OwnedLink>> {
-        let with_scheme = if short_url.contains("://") {
-            short_url.to_owned()
-        } else {
-            format!("http://{short_url}")
-        };
-        let url = Url::parse(&with_scheme).map_err(|_| {
-            bad_parameter("short_url", "must be a URL, such as https://go.example.com/promo.")
-        })?;
+        let with_scheme = if short_url.contains("://") { short_url.to_owned() } else { format!("http://{short_url}") };
+        let url = Url::parse(&with_scheme)
+            .map_err(|_| bad_parameter("short_url", "must be a URL, such as https://go.example.com/promo."))?;
         let domain = self.hosts().await?.domain_of(url.host_str().unwrap_or_default()).to_owned();
         let slugs = slug::meanings(url.path().trim_start_matches('/'));
-        let found =
-            self.db.read(lanes::OPERATOR, move |tx| queries::first_at(tx, &domain, &slugs)).await?;
+        let found = self.db.read(lanes::OPERATOR, move |tx| queries::first_at(tx, &domain, &slugs)).await?;
         let owned = |record: Record| OwnedLink {
             workspace_id: record.id.workspace().to_string(),
             link: record.into_link(&self.origin),
@@ -70,47 +60,26 @@ impl Filter {
     fn new(workspace: WorkspaceId, query: LinkQuery) -> Result<Self, ApiError> {
         let size = query.size.unwrap_or(limits::DEFAULT_PAGE_SIZE);
         if !(1..=limits::PAGE_SIZE).contains(&size) {
-            return Err(bad_parameter(
-                "size",
-                &format!("must be from 1 to {}.", limits::PAGE_SIZE),
-            )
-            .with_limit(limits::PAGE_SIZE.into()));
+            return Err(bad_parameter("size", &format!("must be from 1 to {}.", limits::PAGE_SIZE))
+                .with_limit(limits::PAGE_SIZE.into()));
         }
         let before = match query.cursor.as_deref() {
             None | Some("") => workspace.link_bounds().1,
-            Some(cursor) => {
-                cursor.parse().and_then(|id: LinkId| id.within(workspace)).map_err(|_| {
-                    bad_parameter(
-                        "cursor",
-                        "is not one of this workspace's. Pass a page's `next_cursor` unchanged.",
-                    )
-                })?
-            }
+            Some(cursor) => cursor.parse().and_then(|id: LinkId| id.within(workspace)).map_err(|_| {
+                bad_parameter("cursor", "is not one of this workspace's. Pass a page's `next_cursor` unchanged.")
+            })?,
         };
-        for (name, text) in
-            [("tag", &query.tag), ("search", &query.search), ("external_id", &query.external_id)]
-        {
-            if text.as_ref().is_some_and(|text| {
-                text.contains('\0') || text.chars().nth(limits::SEARCH_CHARS).is_some()
-            }) {
+        for (name, text) in [("tag", &query.tag), ("search", &query.search), ("external_id", &query.external_id)] {
+            if text.as_ref().is_some_and(|text| text.contains('\0') || text.chars().nth(limits::SEARCH_CHARS).is_some())
+            {
                 return Err(bad_parameter(
                     name,
-                    &format!(
-                        "must be at most {} characters, and none of them NUL.",
-                        limits::SEARCH_CHARS
-                    ),
+                    &format!("must be at most {} characters, and none of them NUL.", limits::SEARCH_CHARS),
                 ));
             }
         }
         let search = query.search.unwrap_or_default().to_lowercase();
-        Ok(Self {
-            workspace,
-            size: size as usize,
-            before,
-            tag: query.tag,
-            search,
-            external_id: query.external_id,
-        })
+        Ok(Self { workspace, size: size as usize, before, tag: query.tag, search, external_id: query.external_id })
     }
 
     /// The page's links, and the id that the next page starts below.
@@ -120,10 +89,8 @@ impl Filter {
         let (mut before, floor) = match &self.external_id {
             None => (workspaces::last_link(tx, self.workspace)?.0 + 1, self.workspace.link(0).0),
             Some(wanted) => {
-                let holders =
-                    queries::by_external_ids(tx, self.workspace, [wanted.as_str()].into_iter())?;
-                let holder =
-                    holders.iter().find(|record| record.external_id.as_ref() == Some(wanted));
+                let holders = queries::by_external_ids(tx, self.workspace, [wanted.as_str()].into_iter())?;
+                let holder = holders.iter().find(|record| record.external_id.as_ref() == Some(wanted));
                 holder.map_or((0, 0), |record| (record.id.0 + 1, record.id.0 - 1))
             }
         };
@@ -144,13 +111,7 @@ impl Filter {
         Ok((found, None))
     }
 
-    fn between(
-        &self,
-        tx: &mut Tx<'_>,
-        after: i64,
-        before: i64,
-        most: usize,
-    ) -> Result<Vec<Record>> {
+    fn between(&self, tx: &mut Tx<'_>, after: i64, before: i64, most: usize) -> Result<Vec<Record>> {
         let (source, order) = match self.tag {
             None => ("links WHERE $4 = ''", "id"),
             Some(_) => (

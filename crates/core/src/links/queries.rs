@@ -31,20 +31,11 @@ pub(super) fn read(row: &Row<'_>) -> Result<Record> {
 }
 
 /// In sorted order, so that SQLite walks each index once.
-fn matching<K: ToValue + Ord>(
-    tx: &mut Tx<'_>,
-    column: &str,
-    mut keys: Vec<K>,
-) -> Result<Vec<Record>> {
+fn matching<K: ToValue + Ord>(tx: &mut Tx<'_>, column: &str, mut keys: Vec<K>) -> Result<Vec<Record>> {
     keys.sort_unstable();
     keys.dedup();
     let keys: Vec<_> = keys.iter().map(K::to_value).collect();
-    tx.all_matching(
-        &format!("SELECT {COLUMNS} FROM links WHERE {column} = ANY($1)"),
-        &[],
-        &keys,
-        read,
-    )
+    tx.all_matching(&format!("SELECT {COLUMNS} FROM links WHERE {column} = ANY($1)"), &[], &keys, read)
 }
 
 /// In any state.
@@ -68,8 +59,7 @@ pub(super) fn by_external_ids<'a>(
     workspace: WorkspaceId,
     ids: impl Iterator<Item = &'a str>,
 ) -> Result<Vec<Record>> {
-    let mut found =
-        matching(tx, "external_hash", ids.map(|id| external_hash(workspace, id)).collect())?;
+    let mut found = matching(tx, "external_hash", ids.map(|id| external_hash(workspace, id)).collect())?;
     found.retain(|record| record.id.workspace() == workspace);
     Ok(found)
 }
@@ -77,31 +67,21 @@ pub(super) fn by_external_ids<'a>(
 /// The link that a visit finds: the first of `slugs` that is taken on `domain`.
 pub(super) fn first_at(tx: &mut Tx<'_>, domain: &str, slugs: &[String]) -> Result<Option<Record>> {
     let sql = format!("SELECT {COLUMNS} FROM links WHERE slug = $1 AND domain = $2");
-    slugs
-        .iter()
-        .find_map(|slug| tx.optional(&sql, &params![slug, domain], read).transpose())
-        .transpose()
+    slugs.iter().find_map(|slug| tx.optional(&sql, &params![slug, domain], read).transpose()).transpose()
 }
 
 pub(crate) fn any_on_domain(tx: &mut Tx<'_>, workspace: WorkspaceId, domain: &str) -> Result<bool> {
     let (before, after) = workspace.link_bounds();
-    let sql =
-        "SELECT id FROM links WHERE id > $1 AND id < $2 AND domain = $3 AND state = 0 LIMIT 1";
+    let sql = "SELECT id FROM links WHERE id > $1 AND id < $2 AND domain = $3 AND state = 0 LIMIT 1";
     Ok(tx.optional(sql, &params![before, after, domain], |_| Ok(()))?.is_some())
 }
 
 fn hash_of(record: &Record) -> Value<'static> {
-    record
-        .external_id
-        .as_ref()
-        .map_or(Value::Null, |id| Value::Integer(external_hash(record.id.workspace(), id)))
+    record.external_id.as_ref().map_or(Value::Null, |id| Value::Integer(external_hash(record.id.workspace(), id)))
 }
 
 /// Skips a link whose slug is taken, and returns how many it wrote.
-pub(super) fn insert<'a>(
-    tx: &mut Tx<'_>,
-    records: impl Iterator<Item = &'a Record>,
-) -> Result<usize> {
+pub(super) fn insert<'a>(tx: &mut Tx<'_>, records: impl Iterator<Item = &'a Record>) -> Result<usize> {
     let head = "INSERT INTO links (id, domain, slug, url, title, tags, expires_at, external_id, external_hash, forward_query, created_at, imported_clicks)";
     let row = |link: &'a Record| {
         let hash = hash_of(link);
@@ -119,19 +99,7 @@ pub(super) fn insert<'a>(
             clicks,
             ..
         } = link;
-        let [
-            id,
-            domain,
-            slug,
-            url,
-            title,
-            tags,
-            expires_at,
-            external_id,
-            forward_query,
-            created_at,
-            clicks,
-        ] = params![
+        let [id, domain, slug, url, title, tags, expires_at, external_id, forward_query, created_at, clicks] = params![
             *id,
             *domain,
             *slug,
@@ -144,35 +112,14 @@ pub(super) fn insert<'a>(
             *created_at,
             *clicks
         ];
-        [
-            id,
-            domain,
-            slug,
-            url,
-            title,
-            tags,
-            expires_at,
-            external_id,
-            hash,
-            forward_query,
-            created_at,
-            clicks,
-        ]
+        [id, domain, slug, url, title, tags, expires_at, external_id, hash, forward_query, created_at, clicks]
     };
-    Ok(tx.insert(
-        head,
-        "ON CONFLICT (slug, domain) DO NOTHING",
-        &records.map(row).collect::<Vec<_>>(),
-    )? as usize)
+    Ok(tx.insert(head, "ON CONFLICT (slug, domain) DO NOTHING", &records.map(row).collect::<Vec<_>>())? as usize)
 }
 
 pub(super) fn ids_from(tx: &mut Tx<'_>, first: LinkId) -> Result<Vec<LinkId>> {
     let (_, after) = first.workspace().link_bounds();
-    tx.all(
-        "SELECT id FROM links WHERE id >= $1 AND id < $2 ORDER BY id",
-        &params![first, after],
-        |row| row.get(0),
-    )
+    tx.all("SELECT id FROM links WHERE id >= $1 AND id < $2 ORDER BY id", &params![first, after], |row| row.get(0))
 }
 
 pub(super) fn update(tx: &mut Tx<'_>, link: &Record) -> Result<()> {
@@ -181,27 +128,14 @@ pub(super) fn update(tx: &mut Tx<'_>, link: &Record) -> Result<()> {
     let hash = hash_of(link);
     tx.execute(
         sql,
-        &params![
-            link.id,
-            link.url,
-            link.title,
-            link.tags,
-            link.expires_at,
-            link.external_id,
-            hash,
-            link.forward_query
-        ],
+        &params![link.id, link.url, link.title, link.tags, link.expires_at, link.external_id, hash, link.forward_query],
     )
     .map(drop)
 }
 
 /// Frees the link's `external_id` and keeps its slug.
 pub(super) fn retire(tx: &mut Tx<'_>, id: LinkId, state: State) -> Result<()> {
-    tx.execute(
-        "UPDATE links SET state = $2, external_hash = NULL WHERE id = $1",
-        &params![id, state as i64],
-    )
-    .map(drop)
+    tx.execute("UPDATE links SET state = $2, external_hash = NULL WHERE id = $1", &params![id, state as i64]).map(drop)
 }
 
 /// Makes way for the same workspace's new link at a deleted link's slug.
@@ -209,31 +143,24 @@ pub(super) fn remove(tx: &mut Tx<'_>, id: LinkId) -> Result<()> {
     tx.execute("DELETE FROM links WHERE id = $1", &params![id]).map(drop)
 }
 
-pub(super) fn index_tags<'a>(
-    tx: &mut Tx<'_>,
-    records: impl Iterator<Item = &'a Record>,
-) -> Result<()> {
-    let rows: Vec<_> = records
-        .flat_map(|link| link.tags().map(|tag| [Value::Text(tag), link.id.to_value()]))
-        .collect();
+pub(super) fn index_tags<'a>(tx: &mut Tx<'_>, records: impl Iterator<Item = &'a Record>) -> Result<()> {
+    let rows: Vec<_> = records.flat_map(|link| link.tags().map(|tag| [Value::Text(tag), link.id.to_value()])).collect();
     tx.insert("INSERT INTO link_tags (tag, link_id)", "", &rows).map(drop)
 }
 
 pub(super) fn unindex_tags(tx: &mut Tx<'_>, link: &Record) -> Result<()> {
     link.tags().try_for_each(|tag| {
-        tx.execute("DELETE FROM link_tags WHERE tag = $1 AND link_id = $2", &params![tag, link.id])
-            .map(drop)
+        tx.execute("DELETE FROM link_tags WHERE tag = $1 AND link_id = $2", &params![tag, link.id]).map(drop)
     })
 }
 
 /// Leaves nothing of these links but their slugs.
 pub(crate) fn erase(tx: &mut Tx<'_>, ids: &RangeInclusive<LinkId>) -> Result<()> {
     let range = params![*ids.start(), *ids.end()];
-    let tags = tx.all(
-        "SELECT DISTINCT tags FROM links WHERE id BETWEEN $1 AND $2 AND tags IS NOT NULL",
-        &range,
-        |row| row.get::<String>(0),
-    )?;
+    let tags =
+        tx.all("SELECT DISTINCT tags FROM links WHERE id BETWEEN $1 AND $2 AND tags IS NOT NULL", &range, |row| {
+            row.get::<String>(0)
+        })?;
     for tag in tags.iter().flat_map(|tags| tags.split('\n')).collect::<foldhash::HashSet<_>>() {
         tx.execute(
             "DELETE FROM link_tags WHERE link_id BETWEEN $1 AND $2 AND tag = $3",

@@ -68,7 +68,6 @@ pub(super) fn address(domain: &str, slug: &str) -> CompactString {
 
 /// Part of the stored format. A match only narrows the search: the text is compared too.
 pub(super) fn external_hash(workspace: WorkspaceId, external_id: &str) -> i64 {
-    let digest =
-        Sha256::new().chain_update(workspace.0.to_be_bytes()).chain_update(external_id).finalize();
+    let digest = Sha256::new().chain_update(workspace.0.to_be_bytes()).chain_update(external_id).finalize();
     i64::from_be_bytes(std::array::from_fn(|index| digest[index]))
 }

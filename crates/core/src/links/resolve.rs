@@ -42,17 +42,14 @@ impl Target {
 }
 
 pub(crate) fn target_cache() -> TargetCache {
-    let weigh =
-        |address: &CompactString, target: &Target| ENTRY_BYTES + address.len() + target.url.len();
+    let weigh = |address: &CompactString, target: &Target| ENTRY_BYTES + address.len() + target.url.len();
     FreshCache::new(CACHE_BYTES as usize / (ENTRY_BYTES + 64), CACHE_BYTES, weigh)
 }
 
 pub(crate) fn forget_targets(cache: &TargetCache, change: Change<'_>) {
     match change {
         Change::Link(address) => cache.forget(address),
-        Change::Standing(workspace) => {
-            cache.forget_where(|target| target.id.workspace() == workspace)
-        }
+        Change::Standing(workspace) => cache.forget_where(|target| target.id.workspace() == workspace),
         Change::Everything => cache.forget_where(|_| true),
         Change::Plans | Change::Domains | Change::Access(_) => {}
     }
@@ -99,8 +96,7 @@ fn load(tx: &mut Tx<'_>, domain: &str, slug: &str) -> paceline_sql::Result<Optio
     let sql = "SELECT links.id, url, forward_query, expires_at, state = 0 AND COALESCE(suspended, 1) = 0
         FROM links LEFT JOIN workspaces ON workspaces.id = links.id >> 40 WHERE slug = $1 AND domain = $2";
     tx.optional(sql, &params![slug, domain], |row| {
-        let gone_at =
-            if row.get(4)? { row.get::<Option<i64>>(3)?.unwrap_or(i64::MAX) } else { i64::MIN };
+        let gone_at = if row.get(4)? { row.get::<Option<i64>>(3)?.unwrap_or(i64::MAX) } else { i64::MIN };
         Ok(Target {
             id: row.get(0)?,
             url: Bytes::copy_from_slice(row.get::<&str>(1)?.as_bytes()),

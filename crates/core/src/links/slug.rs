@@ -23,9 +23,7 @@ pub(super) fn chosen(slug: String) -> Result<String, ApiError> {
     let slug = normalised(slug.into()).into_owned();
     match broken_rule(&slug) {
         None => Ok(slug),
-        Some(rule) => {
-            Err(ApiError::new(ErrorCode::InvalidSlug, format!("`slug` {rule}")).in_field("slug"))
-        }
+        Some(rule) => Err(ApiError::new(ErrorCode::InvalidSlug, format!("`slug` {rule}")).in_field("slug")),
     }
 }
 
@@ -46,16 +44,12 @@ fn broken_rule(slug: &str) -> Option<&'static str> {
 /// The slugs that a visited path may mean, best first: as it is, without trailing punctuation, and then in lower case.
 pub(super) fn meanings(path: &str) -> Vec<String> {
     let decoded = normalised(percent_decode_str(path).decode_utf8_lossy());
-    let up_to_the_slug =
-        decoded.trim_end_matches(|character| character == '.' || !is_allowed(character));
+    let up_to_the_slug = decoded.trim_end_matches(|character| character == '.' || !is_allowed(character));
     let up_to_a_word = decoded.trim_end_matches(|character| !is_word(character));
     let mut meanings = Vec::new();
-    for slug in [
-        up_to_the_slug.to_owned(),
-        up_to_a_word.to_owned(),
-        lower_case(up_to_the_slug),
-        lower_case(up_to_a_word),
-    ] {
+    for slug in
+        [up_to_the_slug.to_owned(), up_to_a_word.to_owned(), lower_case(up_to_the_slug), lower_case(up_to_a_word)]
+    {
         if broken_rule(&slug).is_none() && !meanings.contains(&slug) {
             meanings.push(slug);
         }
@@ -79,11 +73,6 @@ fn is_word(character: char) -> bool {
     if character.is_ascii() {
         return character.is_ascii_alphanumeric();
     }
-    matches!(
-        character.general_category_group(),
-        GeneralCategoryGroup::Letter | GeneralCategoryGroup::Mark
-    ) || matches!(
-        character.general_category(),
-        GeneralCategory::DecimalNumber | GeneralCategory::LetterNumber
-    )
+    matches!(character.general_category_group(), GeneralCategoryGroup::Letter | GeneralCategoryGroup::Mark)
+        || matches!(character.general_category(), GeneralCategory::DecimalNumber | GeneralCategory::LetterNumber)
 }

@@ -47,7 +47,8 @@ impl Core {
                 match queries::workspaces_on(tx, &name)? {
                     0 => Ok(queries::delete(tx, &name)?),
                     count => {
-                        let message = format!("The plan has {count} workspace(s) on it. Move them to another plan first.");
+                        let message =
+                            format!("The plan has {count} workspace(s) on it. Move them to another plan first.");
                         Err(ApiError::new(ErrorCode::InUse, message).into())
                     }
                 }

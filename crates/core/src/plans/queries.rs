@@ -8,28 +8,20 @@ pub(crate) fn read_definition(row: &Row<'_>, column: usize) -> Result<Plan> {
 }
 
 pub(super) fn all(tx: &mut Tx<'_>) -> Result<Vec<Plan>> {
-    tx.all("SELECT definition FROM plans ORDER BY position, name", &[], |row| {
-        read_definition(row, 0)
-    })
+    tx.all("SELECT definition FROM plans ORDER BY position, name", &[], |row| read_definition(row, 0))
 }
 
 /// The plan that a workspace is on.
 pub(crate) fn find(tx: &mut Tx<'_>, name: &str) -> Result<Plan> {
-    tx.optional("SELECT definition FROM plans WHERE name = $1", &params![name], |row| {
-        read_definition(row, 0)
-    })?
-    .ok_or_else(|| Error::Unavailable(format!("the plan {name} has just been deleted")))
+    tx.optional("SELECT definition FROM plans WHERE name = $1", &params![name], |row| read_definition(row, 0))?
+        .ok_or_else(|| Error::Unavailable(format!("the plan {name} has just been deleted")))
 }
 
 /// Whether the plan exists. It then cannot be deleted or taken into use by another transaction until this one ends.
 pub(crate) fn hold(tx: &mut Tx<'_>, name: &str) -> Result<bool> {
     // PostgreSQL cannot even look for text that holds a NUL.
     Ok(!name.contains('\0')
-        && tx
-            .optional("SELECT name FROM plans WHERE name = $1 FOR UPDATE", &params![name], |_| {
-                Ok(())
-            })?
-            .is_some())
+        && tx.optional("SELECT name FROM plans WHERE name = $1 FOR UPDATE", &params![name], |_| Ok(()))?.is_some())
 }
 
 pub(super) fn upsert(tx: &mut Tx<'_>, plan: &Plan) -> Result<()> {

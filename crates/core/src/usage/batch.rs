@@ -39,23 +39,14 @@ impl UsageBatch {
         let integer = |count: u64| Value::Integer(count.cast_signed());
         let rows = self.0.iter().map(|((workspace, hour, key), used)| {
             let [workspace, hour, key] = [workspace.0, *hour, key.0].map(Value::Integer);
-            [
-                workspace,
-                hour,
-                key,
-                integer(used.requests),
-                integer(used.refusals),
-                integer(used.peak()),
-            ]
+            [workspace, hour, key, integer(used.requests), integer(used.refusals), integer(used.peak())]
         });
         let head = "INSERT INTO usage_hours (workspace_id, hour, key_id, requests, refusals, peak_millionths)";
         let add = "ON CONFLICT (workspace_id, hour, key_id) DO UPDATE SET requests = usage_hours.requests + excluded.requests,
             refusals = usage_hours.refusals + excluded.refusals, peak_millionths = GREATEST(usage_hours.peak_millionths, excluded.peak_millionths)";
         tx.insert(head, add, &rows.collect::<Vec<_>>())?;
 
-        let is_low = |used: &Use| {
-            used.requests > 0 && webhooks::is_low(used.spent.into(), used.capacity.into())
-        };
+        let is_low = |used: &Use| used.requests > 0 && webhooks::is_low(used.spent.into(), used.capacity.into());
         let low: Vec<_> = self
             .0
             .iter()
@@ -74,17 +65,9 @@ fn warn(tx: &mut Tx<'_>, keys: &[(WorkspaceId, KeyId, &Use)], now: Timestamp) ->
     }
     let mut events = Vec::new();
     for (_, key, used) in keys {
-        let claim =
-            "UPDATE keys SET budget_warned_at = $2 WHERE id = $1 AND budget_warned_at <= $3";
+        let claim = "UPDATE keys SET budget_warned_at = $2 WHERE id = $1 AND budget_warned_at <= $3";
         if tx.execute(claim, &params![key, now, now - BETWEEN_WARNINGS])? > 0 {
-            events.push((
-                now,
-                BudgetLow {
-                    key_id: *key,
-                    limit: used.capacity,
-                    remaining: used.capacity - used.spent,
-                },
-            ));
+            events.push((now, BudgetLow { key_id: *key, limit: used.capacity, remaining: used.capacity - used.spent }));
         }
     }
     subscribers.emit(tx, EventType::BudgetLow, events)
@@ -92,7 +75,6 @@ fn warn(tx: &mut Tx<'_>, keys: &[(WorkspaceId, KeyId, &Use)], now: Timestamp) ->
 
 pub(crate) fn forget_old_hours(tx: &mut Tx<'_>, now: Timestamp) -> Result<u64> {
     // Naming the workspaces lets the primary key find the rows.
-    let sql =
-        "DELETE FROM usage_hours WHERE workspace_id IN (SELECT id FROM workspaces) AND hour < $1";
+    let sql = "DELETE FROM usage_hours WHERE workspace_id IN (SELECT id FROM workspaces) AND hour < $1";
     Ok(tx.execute(sql, &params![hour_of(now) - HOURS_KEPT])?)
 }

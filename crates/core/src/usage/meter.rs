@@ -37,11 +37,7 @@ pub(crate) struct Meters(Mutex<Vec<Arc<Counts>>>);
 
 impl Core {
     pub fn meter(&self, access: &Access) -> Meter {
-        let counts = Arc::new(Counts {
-            workspace: access.workspace_id,
-            key: access.key_id,
-            hours: Mutex::default(),
-        });
+        let counts = Arc::new(Counts { workspace: access.workspace_id, key: access.key_id, hours: Mutex::default() });
         Meter {
             counts,
             capacity: access.plan.rate_limit.map_or(0, |limit| limit.capacity()),
@@ -54,12 +50,7 @@ impl Meter {
     /// `remaining` is what the budget had left afterwards. Without a rate limit it is ignored.
     pub fn count(&self, is_admitted: bool, remaining: u32, now: Timestamp) {
         let spent = self.capacity.saturating_sub(remaining);
-        let one = Use {
-            requests: is_admitted.into(),
-            refusals: (!is_admitted).into(),
-            spent,
-            capacity: self.capacity,
-        };
+        let one = Use { requests: is_admitted.into(), refusals: (!is_admitted).into(), spent, capacity: self.capacity };
         let (hour, mut hours) = (hour_of(now), self.counts.hours.lock());
         match hours.last_mut() {
             Some((last, so_far)) if *last == hour => so_far.add(one),
@@ -76,11 +67,7 @@ impl Meters {
     pub(crate) fn drain_into(&self, batch: &mut UsageBatch) {
         let used = std::mem::take(&mut *self.0.lock());
         for counts in used {
-            counts
-                .hours
-                .lock()
-                .drain(..)
-                .for_each(|(hour, used)| batch.add(counts.workspace, hour, counts.key, used));
+            counts.hours.lock().drain(..).for_each(|(hour, used)| batch.add(counts.workspace, hour, counts.key, used));
         }
     }
 }
@@ -89,8 +76,7 @@ impl Use {
     pub(super) fn add(&mut self, other: Self) {
         self.requests += other.requests;
         self.refusals += other.refusals;
-        if u64::from(other.spent) * u64::from(self.capacity)
-            >= u64::from(self.spent) * u64::from(other.capacity)
+        if u64::from(other.spent) * u64::from(self.capacity) >= u64::from(self.spent) * u64::from(other.capacity)
             && other.capacity > 0
         {
             (self.spent, self.capacity) = (other.spent, other.capacity);

@@ -1,8 +1,6 @@
 use foldhash::HashMap;
 use jiff::Timestamp;
-use paceline_api::{
-    ApiError, ErrorCode, HourUsage, Key, KeyUsage, Plan, UsageQuery, UsageReport, Workspace,
-};
+use paceline_api::{ApiError, ErrorCode, HourUsage, Key, KeyUsage, Plan, UsageQuery, UsageReport, Workspace};
 use paceline_sql::{Row, params};
 
 use super::{SECONDS_PER_HOUR, WHOLE_BUDGET, hour_of};
@@ -27,12 +25,9 @@ impl Core {
         let to = hour_of(query.to.unwrap_or_else(|| self.clock.now()));
         let from = query.from.map_or(to - DEFAULT_HOURS, hour_of);
         if from > to {
-            return Err(ApiError::new(
-                ErrorCode::InvalidRequest,
-                "`from` is after `to`. Give an earlier time.",
-            )
-            .in_field("from")
-            .into());
+            return Err(ApiError::new(ErrorCode::InvalidRequest, "`from` is after `to`. Give an earlier time.")
+                .in_field("from")
+                .into());
         }
         let only_key = query.key.as_deref().map(str::parse::<KeyId>).transpose()?;
         let (first_key, last_key) = only_key.map_or((0, i64::MAX), |key| (key.0, key.0));
@@ -50,22 +45,14 @@ impl Core {
         });
         let rows = rows.await?;
         if rows.len() > MOST_ROWS {
-            let message = format!(
-                "That is more than {MOST_ROWS} hours of keys. Ask for a shorter span, or for one `key`."
-            );
-            return Err(ApiError::new(ErrorCode::TooLarge, message)
-                .with_limit(MOST_ROWS as u64)
-                .into());
+            let message =
+                format!("That is more than {MOST_ROWS} hours of keys. Ask for a shorter span, or for one `key`.");
+            return Err(ApiError::new(ErrorCode::TooLarge, message).with_limit(MOST_ROWS as u64).into());
         }
         let mut hours = HashMap::<KeyId, Vec<HourUsage>>::default();
         rows.into_iter().for_each(|(key, hour)| hours.entry(key).or_default().push(hour));
-        let with_hours = |key: Key| {
-            Some(KeyUsage {
-                hours: hours.remove(&key.id.parse().ok()?)?,
-                key_id: key.id,
-                name: key.name,
-            })
-        };
+        let with_hours =
+            |key: Key| Some(KeyUsage { hours: hours.remove(&key.id.parse().ok()?)?, key_id: key.id, name: key.name });
         Ok(UsageReport { keys: keys.into_iter().filter_map(with_hours).collect() })
     }
 
@@ -86,13 +73,7 @@ impl Core {
             tx.all(&sql, &params![hour_of(now) - 1, now, most], |row| {
                 let (key, workspace, plan) =
                     (keys::read(row)?, workspaces::read(row, 8)?, plans::read_definition(row, 13)?);
-                Ok(RecentUse {
-                    key_id: row.get(0)?,
-                    key,
-                    workspace,
-                    plan,
-                    used: read_hour(row, 14)?,
-                })
+                Ok(RecentUse { key_id: row.get(0)?, key, workspace, plan, used: read_hour(row, 14)? })
             })
         });
         Ok(recent.await?)

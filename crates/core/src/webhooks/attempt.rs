@@ -50,10 +50,7 @@ impl Core {
     pub async fn due_webhooks(&self, most: usize) -> Result<Vec<WebhookId>> {
         let sql = "SELECT id FROM webhooks WHERE due_at <= $1 AND held_until <= $1 ORDER BY held_until LIMIT $2";
         let now = self.clock.now();
-        Ok(self
-            .db
-            .read(lanes::MAINTENANCE, move |tx| tx.all(sql, &params![now, most], |row| row.get(0)))
-            .await?)
+        Ok(self.db.read(lanes::MAINTENANCE, move |tx| tx.all(sql, &params![now, most], |row| row.get(0))).await?)
     }
 
     /// `None` if there is nothing to send now, or another node was first.
@@ -64,28 +61,22 @@ impl Core {
 
     pub async fn record_attempt(&self, attempt: &Attempt, answer: Answer) -> Result<()> {
         let (&Attempt { id, webhook, claimed_until, .. }, now) = (attempt, self.clock.now());
-        self.db
-            .write(webhook.lane(), move |tx| record(tx, webhook, id, claimed_until, &answer, now))
-            .await
+        self.db.write(webhook.lane(), move |tx| record(tx, webhook, id, claimed_until, &answer, now)).await
     }
 }
 
 fn claim(tx: &mut Tx<'_>, webhook: WebhookId, now: Timestamp) -> Result<Option<Attempt>> {
     let free = "SELECT url, secret FROM webhooks WHERE id = $1 AND held_until <= $2 AND disabled_at IS NULL FOR UPDATE";
-    let Some((url, secret)) = tx.optional(free, &params![webhook, now], |row| {
-        Ok((row.get(0)?, row.get::<&[u8]>(1)?.to_vec()))
-    })?
+    let Some((url, secret)) =
+        tx.optional(free, &params![webhook, now], |row| Ok((row.get(0)?, row.get::<&[u8]>(1)?.to_vec())))?
     else {
         return Ok(None);
     };
     let pending = "SELECT id, next_attempt_at FROM deliveries WHERE webhook_id = $1 AND status = 0 ORDER BY position";
-    let pending = tx.all(pending, &params![webhook], |row| {
-        Ok((row.get::<DeliveryId>(0)?, row.get::<Timestamp>(1)?))
-    })?;
+    let pending =
+        tx.all(pending, &params![webhook], |row| Ok((row.get::<DeliveryId>(0)?, row.get::<Timestamp>(1)?)))?;
     let next = match pending.iter().find(|(_, due)| *due <= now) {
-        Some((id, _)) => {
-            Some((*id, tx.scalar("SELECT body FROM deliveries WHERE id = $1", &params![id])?))
-        }
+        Some((id, _)) => Some((*id, tx.scalar("SELECT body FROM deliveries WHERE id = $1", &params![id])?)),
         // New events pass a delivery that keeps failing, until so many are failing that the receiver must be down.
         None if (pending.len() as u64) < deliveries::KEPT => outbox::take(tx, webhook)?
             .map(|(event_type, events)| deliveries::insert(tx, webhook, event_type, &events, now))
@@ -100,10 +91,7 @@ fn claim(tx: &mut Tx<'_>, webhook: WebhookId, now: Timestamp) -> Result<Option<A
         return Ok(None);
     };
     let claimed_until = now + CLAIM_TIME;
-    tx.execute(
-        "UPDATE webhooks SET held_until = $2 WHERE id = $1",
-        &params![webhook, claimed_until],
-    )?;
+    tx.execute("UPDATE webhooks SET held_until = $2 WHERE id = $1", &params![webhook, claimed_until])?;
     Ok(Some(Attempt { id, url, secret, body, webhook, claimed_until }))
 }
 
@@ -115,24 +103,19 @@ fn record(
     answer: &Answer,
     now: Timestamp,
 ) -> Result<()> {
-    let ours =
-        "SELECT failures_in_a_row FROM webhooks WHERE id = $1 AND held_until = $2 FOR UPDATE";
+    let ours = "SELECT failures_in_a_row FROM webhooks WHERE id = $1 AND held_until = $2 FOR UPDATE";
     // A lapsed claim's answer is ignored, and the node that took over sends again.
-    let Some(failures) =
-        tx.optional(ours, &params![webhook, claimed_until], |row| row.get::<u32>(0))?
-    else {
+    let Some(failures) = tx.optional(ours, &params![webhook, claimed_until], |row| row.get::<u32>(0))? else {
         return Ok(());
     };
-    let attempts =
-        tx.scalar::<u32>("SELECT attempts FROM deliveries WHERE id = $1", &params![id])? + 1;
+    let attempts = tx.scalar::<u32>("SELECT attempts FROM deliveries WHERE id = $1", &params![id])? + 1;
     let (http_status, retry_after, error) = match answer {
         Answer::Status { status, retry_after } => (Some(*status), *retry_after, None),
         Answer::None(error) => (None, None, Some(error)),
     };
     let is_gone = http_status == Some(GONE);
     let failures = if answer.is_success() { 0 } else { failures.saturating_add(1) };
-    let rest =
-        if answer.is_success() { Duration::ZERO } else { schedule::rest(failures, retry_after) };
+    let rest = if answer.is_success() { Duration::ZERO } else { schedule::rest(failures, retry_after) };
     let (status, next_attempt_at) = match schedule::retry_wait(attempts) {
         _ if answer.is_success() => (DeliveryStatus::Delivered, None),
         Some(wait) if !is_gone => (DeliveryStatus::Pending, Some(now + wait.max(rest))),
@@ -142,23 +125,13 @@ fn record(
     let log = "UPDATE deliveries SET status = $2, attempts = $3, last_attempt_at = $4, next_attempt_at = $5, last_status = $6, last_error = $7 WHERE id = $1";
     tx.execute(
         log,
-        &params![
-            id,
-            deliveries::stored_status(status),
-            attempts,
-            now,
-            next_attempt_at,
-            http_status,
-            error
-        ],
+        &params![id, deliveries::stored_status(status), attempts, now, next_attempt_at, http_status, error],
     )?;
     if status != DeliveryStatus::Pending {
         deliveries::trim(tx, webhook, status)?;
     }
-    let release = "UPDATE webhooks SET held_until = $2, failures_in_a_row = $3, disabled_at = $4, due_at = $5 WHERE id = $1";
-    tx.execute(
-        release,
-        &params![webhook, now + rest, failures, is_gone.then_some(now), (!is_gone).then_some(0)],
-    )?;
+    let release =
+        "UPDATE webhooks SET held_until = $2, failures_in_a_row = $3, disabled_at = $4, due_at = $5 WHERE id = $1";
+    tx.execute(release, &params![webhook, now + rest, failures, is_gone.then_some(now), (!is_gone).then_some(0)])?;
     Ok(())
 }

@@ -12,22 +12,16 @@ use crate::{Core, DeliveryId, Result, WebhookId, WorkspaceId};
 /// How many deliveries of each status a webhook keeps.
 pub(super) const KEPT: u64 = 100;
 
-const COLUMNS: &str = "id, event_type, events, status, attempts, created_at, last_attempt_at, next_attempt_at, last_status, last_error";
+const COLUMNS: &str =
+    "id, event_type, events, status, attempts, created_at, last_attempt_at, next_attempt_at, last_status, last_error";
 
 impl Core {
     /// Newest first.
-    pub async fn deliveries(
-        &self,
-        workspace: WorkspaceId,
-        webhook: WebhookId,
-    ) -> Result<Vec<Delivery>> {
-        let sql = format!(
-            "SELECT {COLUMNS} FROM deliveries WHERE webhook_id = $1 ORDER BY position DESC"
-        );
+    pub async fn deliveries(&self, workspace: WorkspaceId, webhook: WebhookId) -> Result<Vec<Delivery>> {
+        let sql = format!("SELECT {COLUMNS} FROM deliveries WHERE webhook_id = $1 ORDER BY position DESC");
         self.db
             .scan(workspace.lane(), move |tx| {
-                own(tx, workspace, webhook)
-                    .and_then(|()| Ok(tx.all(&sql, &params![webhook], read)?))
+                own(tx, workspace, webhook).and_then(|()| Ok(tx.all(&sql, &params![webhook], read)?))
             })
             .await
     }
@@ -47,13 +41,9 @@ impl Core {
             .write(webhook.lane(), move |tx| {
                 own(tx, workspace, webhook)?;
                 lock(tx, webhook)?;
-                let delivery = tx
-                    .optional(&sql, &params![id, webhook, now], read)?
-                    .ok_or_else(DeliveryId::not_found)?;
-                tx.execute(
-                    "UPDATE webhooks SET due_at = 0, disabled_at = NULL WHERE id = $1",
-                    &params![webhook],
-                )?;
+                let delivery =
+                    tx.optional(&sql, &params![id, webhook, now], read)?.ok_or_else(DeliveryId::not_found)?;
+                tx.execute("UPDATE webhooks SET due_at = 0, disabled_at = NULL WHERE id = $1", &params![webhook])?;
                 Ok(delivery)
             })
             .await
@@ -63,10 +53,7 @@ impl Core {
 fn read(row: &Row<'_>) -> paceline_sql::Result<Delivery> {
     Ok(Delivery {
         id: row.get::<DeliveryId>(0)?.to_string(),
-        event_type: row
-            .get::<&str>(1)?
-            .parse()
-            .map_err(|error| Error::Fault(format!("a delivery has an {error}")))?,
+        event_type: row.get::<&str>(1)?.parse().map_err(|error| Error::Fault(format!("a delivery has an {error}")))?,
         events: row.get(2)?,
         status: match row.get::<i64>(3)? {
             0 => DeliveryStatus::Pending,
@@ -98,16 +85,14 @@ pub(super) fn insert(
     events: &Events,
     now: Timestamp,
 ) -> Result<(DeliveryId, String)> {
-    let (id, body) = (
-        DeliveryId(random_id()),
-        format!(r#"{{"type":"{event_type}","timestamp":"{now}","data":[{}]}}"#, events.json),
-    );
-    let position: i64 = tx.scalar("UPDATE webhooks SET last_position = last_position + 1 WHERE id = $1 RETURNING last_position", &params![webhook])?;
-    let sql = "INSERT INTO deliveries (id, webhook_id, position, event_type, events, created_at, next_attempt_at, body) VALUES ($1, $2, $3, $4, $5, $6, $6, $7)";
-    tx.execute(
-        sql,
-        &params![id, webhook, position, event_type.to_string(), events.count, now, body],
+    let (id, body) =
+        (DeliveryId(random_id()), format!(r#"{{"type":"{event_type}","timestamp":"{now}","data":[{}]}}"#, events.json));
+    let position: i64 = tx.scalar(
+        "UPDATE webhooks SET last_position = last_position + 1 WHERE id = $1 RETURNING last_position",
+        &params![webhook],
     )?;
+    let sql = "INSERT INTO deliveries (id, webhook_id, position, event_type, events, created_at, next_attempt_at, body) VALUES ($1, $2, $3, $4, $5, $6, $6, $7)";
+    tx.execute(sql, &params![id, webhook, position, event_type.to_string(), events.count, now, body])?;
     Ok((id, body))
 }
 
@@ -115,15 +100,10 @@ pub(super) fn insert(
 pub(super) fn trim(tx: &mut Tx<'_>, webhook: WebhookId, status: DeliveryStatus) -> Result<()> {
     let sql = "DELETE FROM deliveries WHERE webhook_id = $1 AND status = $2 AND position <=
         (SELECT position FROM deliveries WHERE webhook_id = $1 AND status = $2 ORDER BY position DESC LIMIT 1 OFFSET $3) RETURNING events";
-    let events: u64 = tx
-        .all(sql, &params![webhook, stored_status(status), KEPT], |row| row.get::<u64>(0))?
-        .iter()
-        .sum();
+    let events: u64 =
+        tx.all(sql, &params![webhook, stored_status(status), KEPT], |row| row.get::<u64>(0))?.iter().sum();
     if status == DeliveryStatus::Failed {
-        tx.execute(
-            "UPDATE webhooks SET dropped = dropped + $2 WHERE id = $1",
-            &params![webhook, events],
-        )?;
+        tx.execute("UPDATE webhooks SET dropped = dropped + $2 WHERE id = $1", &params![webhook, events])?;
     }
     Ok(())
 }

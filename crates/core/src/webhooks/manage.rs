@@ -7,7 +7,8 @@ use super::{bits_of, types_in};
 use crate::ids::random_id;
 use crate::{Core, Result, WebhookId, WorkspaceId, lanes, links, workspaces};
 
-const PENDING_EVENTS: &str = "SELECT CAST(COALESCE(SUM(events), 0) AS BIGINT) FROM deliveries WHERE webhook_id = webhooks.id AND status = 0";
+const PENDING_EVENTS: &str =
+    "SELECT CAST(COALESCE(SUM(events), 0) AS BIGINT) FROM deliveries WHERE webhook_id = webhooks.id AND status = 0";
 
 impl Core {
     /// Oldest first.
@@ -25,16 +26,13 @@ impl Core {
         let (url, parsed) = links::parse_url(new.url)?;
         let bits = bits_of(&new.events);
         if bits == 0 {
-            return Err(ApiError::invalid_field(
-                "events",
-                "is empty. Name at least one type, such as link.clicked.",
-            )
-            .into());
+            return Err(
+                ApiError::invalid_field("events", "is empty. Name at least one type, such as link.clicked.").into()
+            );
         }
         check_receiver(parsed).await?;
 
-        let (id, secret, created_at) =
-            (WebhookId(random_id()), rand::random::<[u8; 32]>(), self.clock.now());
+        let (id, secret, created_at) = (WebhookId(random_id()), rand::random::<[u8; 32]>(), self.clock.now());
         let webhook = Webhook {
             id: id.to_string(),
             url: url.clone(),
@@ -47,13 +45,8 @@ impl Core {
         let write = move |tx: &mut Tx<'_>| -> Result<()> {
             workspaces::lock(tx, workspace)?;
             if of_workspace(tx, workspace)?.len() >= limits::WEBHOOKS {
-                let message = format!(
-                    "A workspace can have {} webhooks. Delete one first.",
-                    limits::WEBHOOKS
-                );
-                return Err(ApiError::new(ErrorCode::TooLarge, message)
-                    .with_limit(limits::WEBHOOKS as u64)
-                    .into());
+                let message = format!("A workspace can have {} webhooks. Delete one first.", limits::WEBHOOKS);
+                return Err(ApiError::new(ErrorCode::TooLarge, message).with_limit(limits::WEBHOOKS as u64).into());
             }
             let sql = "INSERT INTO webhooks (id, workspace_id, url, secret, event_types, created_at) VALUES ($1, $2, $3, $4, $5, $6)";
             Ok(tx.execute(sql, &params![id, workspace, url, secret, bits, created_at]).map(drop)?)
@@ -64,9 +57,7 @@ impl Core {
 
     /// Its waiting events and its log go with it.
     pub async fn delete_webhook(&self, workspace: WorkspaceId, id: WebhookId) -> Result<()> {
-        self.db
-            .write(id.lane(), move |tx| own(tx, workspace, id).and_then(|()| delete(tx, id)))
-            .await
+        self.db.write(id.lane(), move |tx| own(tx, workspace, id).and_then(|()| delete(tx, id))).await
     }
 
     /// Events that wait for delivery, and events that were dropped, over all webhooks.
@@ -75,9 +66,8 @@ impl Core {
             "SELECT CAST(COALESCE(SUM(outbox_events + ({PENDING_EVENTS})), 0) AS BIGINT), CAST(COALESCE(SUM(dropped), 0) AS BIGINT)
             FROM webhooks WHERE disabled_at IS NULL"
         );
-        let sums = self.db.scan(lanes::MAINTENANCE, move |tx| {
-            tx.optional(&sql, &[], |row| Ok((row.get(0)?, row.get(1)?)))
-        });
+        let sums =
+            self.db.scan(lanes::MAINTENANCE, move |tx| tx.optional(&sql, &[], |row| Ok((row.get(0)?, row.get(1)?))));
         Ok(sums.await?.unwrap_or_default())
     }
 }
@@ -127,10 +117,7 @@ fn delete(tx: &mut Tx<'_>, id: WebhookId) -> Result<()> {
 }
 
 pub(crate) fn delete_all(tx: &mut Tx<'_>, workspace: WorkspaceId) -> Result<()> {
-    let ids = tx.all(
-        "SELECT id FROM webhooks WHERE workspace_id = $1 ORDER BY id",
-        &params![workspace],
-        |row| row.get(0),
-    )?;
+    let ids =
+        tx.all("SELECT id FROM webhooks WHERE workspace_id = $1 ORDER BY id", &params![workspace], |row| row.get(0))?;
     ids.into_iter().try_for_each(|id| delete(tx, id))
 }

@@ -13,12 +13,8 @@ pub(crate) use manage::delete_all;
 pub(crate) use outbox::Subscribers;
 
 /// Each type's stored bit, which never changes.
-const TYPE_BITS: [(EventType, i64); 4] = [
-    (EventType::LinkCreated, 1),
-    (EventType::LinkClicked, 2),
-    (EventType::BudgetLow, 4),
-    (EventType::AllowanceLow, 8),
-];
+const TYPE_BITS: [(EventType, i64); 4] =
+    [(EventType::LinkCreated, 1), (EventType::LinkClicked, 2), (EventType::BudgetLow, 4), (EventType::AllowanceLow, 8)];
 
 fn bits_of(types: &[EventType]) -> i64 {
     TYPE_BITS.iter().filter(|(event_type, _)| types.contains(event_type)).map(|(_, bit)| bit).sum()

@@ -87,14 +87,7 @@ impl Subscribers {
             let Some((position, events, bytes)) = grown else { continue };
             tx.execute(
                 insert,
-                &params![
-                    webhook,
-                    event_type.to_string(),
-                    position,
-                    row.count,
-                    row.json.len(),
-                    row.json
-                ],
+                &params![webhook, event_type.to_string(), position, row.count, row.json.len(), row.json],
             )?;
             trim(tx, webhook, events, bytes)?;
         }
@@ -106,20 +99,15 @@ impl Subscribers {
 fn trim(tx: &mut Tx<'_>, webhook: WebhookId, mut events: u64, mut bytes: u64) -> Result<()> {
     let drop_oldest = "DELETE FROM outbox WHERE webhook_id = $1 AND event_type = $2
         AND position = (SELECT MIN(position) FROM outbox WHERE webhook_id = $1 AND event_type = $2) RETURNING events, bytes";
-    for event_type in [
-        EventType::LinkClicked,
-        EventType::LinkCreated,
-        EventType::BudgetLow,
-        EventType::AllowanceLow,
-    ] {
+    for event_type in [EventType::LinkClicked, EventType::LinkCreated, EventType::BudgetLow, EventType::AllowanceLow] {
         while events > BACKLOG_EVENTS || bytes > BACKLOG_BYTES {
-            let dropped =
-                tx.optional(drop_oldest, &params![webhook, event_type.to_string()], |row| {
-                    Ok((row.get::<u64>(0)?, row.get::<u64>(1)?))
-                })?;
+            let dropped = tx.optional(drop_oldest, &params![webhook, event_type.to_string()], |row| {
+                Ok((row.get::<u64>(0)?, row.get::<u64>(1)?))
+            })?;
             let Some((fewer_events, fewer_bytes)) = dropped else { break };
             (events, bytes) = (events - fewer_events, bytes - fewer_bytes);
-            let shrink = "UPDATE webhooks SET outbox_events = $2, outbox_bytes = $3, dropped = dropped + $4 WHERE id = $1";
+            let shrink =
+                "UPDATE webhooks SET outbox_events = $2, outbox_bytes = $3, dropped = dropped + $4 WHERE id = $1";
             tx.execute(shrink, &params![webhook, events, bytes, fewer_events])?;
         }
     }
@@ -159,7 +147,8 @@ pub(super) fn take(tx: &mut Tx<'_>, webhook: WebhookId) -> Result<Option<(EventT
         Ok(())
     })?;
     tx.execute(&format!("DELETE {rows}"), &taken)?;
-    let shrink = "UPDATE webhooks SET outbox_events = outbox_events - $2, outbox_bytes = outbox_bytes - $3 WHERE id = $1";
+    let shrink =
+        "UPDATE webhooks SET outbox_events = outbox_events - $2, outbox_bytes = outbox_bytes - $3 WHERE id = $1";
     tx.execute(shrink, &params![webhook, count, bytes])?;
     Ok(Some((event_type, events)))
 }

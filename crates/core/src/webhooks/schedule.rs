@@ -19,9 +19,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 
 /// `None` once the delivery has had all its attempts.
 pub(super) fn retry_wait(attempts: u32) -> Option<Duration> {
-    RETRY_WAITS
-        .get(attempts.saturating_sub(1) as usize)
-        .map(|wait| wait.mul_f64(rand::random_range(0.9..1.1)))
+    RETRY_WAITS.get(attempts.saturating_sub(1) as usize).map(|wait| wait.mul_f64(rand::random_range(0.9..1.1)))
 }
 
 /// How long a receiver gets nothing at all. It is never longer than the failed delivery's own wait, unless the receiver

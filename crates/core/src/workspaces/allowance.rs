@@ -38,13 +38,7 @@ impl Ledger {
         } else {
             (this_month, 0)
         };
-        Ok(Self {
-            workspace: row.get(0)?,
-            links_ever: row.get(1)?,
-            month,
-            month_links,
-            warned_month: row.get(4)?,
-        })
+        Ok(Self { workspace: row.get(0)?, links_ever: row.get(1)?, month, month_links, warned_month: row.get(4)? })
     }
 
     /// Takes the workspace's lock, so that ids are committed in order and the allowance is exact.
@@ -52,24 +46,15 @@ impl Ledger {
         Self::select(tx, workspace, now, " FOR UPDATE")
     }
 
-    fn select(
-        tx: &mut Tx<'_>,
-        workspace: WorkspaceId,
-        now: Timestamp,
-        locking: &str,
-    ) -> Result<Self> {
+    fn select(tx: &mut Tx<'_>, workspace: WorkspaceId, now: Timestamp, locking: &str) -> Result<Self> {
         let sql = format!("SELECT {} FROM workspaces WHERE id = $1{locking}", Self::COLUMNS);
-        Ok(tx
-            .optional(&sql, &params![workspace], |row| Self::read(row, now))?
-            .ok_or_else(WorkspaceId::not_found)?)
+        Ok(tx.optional(&sql, &params![workspace], |row| Self::read(row, now))?.ok_or_else(WorkspaceId::not_found)?)
     }
 
     pub(super) fn allowance(&self, limit: Option<u64>) -> Allowance {
         let next = self.month + 1;
         let first_day = Date::new((next / 12) as i16, (next % 12 + 1) as i8, 1);
-        let resets_at = first_day
-            .and_then(|day| Offset::UTC.to_timestamp(day.into()))
-            .unwrap_or(Timestamp::MAX);
+        let resets_at = first_day.and_then(|day| Offset::UTC.to_timestamp(day.into())).unwrap_or(Timestamp::MAX);
         Allowance { limit, used: self.month_links, resets_at }
     }
 
@@ -91,13 +76,9 @@ impl Ledger {
                 before.resets_at
             );
             let refusal = ApiError::new(ErrorCode::LinkAllowance, message);
-            return Err(ApiError {
-                limit,
-                used: Some(before.used),
-                resets_at: Some(before.resets_at),
-                ..refusal
-            }
-            .into());
+            return Err(
+                ApiError { limit, used: Some(before.used), resets_at: Some(before.resets_at), ..refusal }.into()
+            );
         }
         Ok(())
     }
@@ -111,19 +92,13 @@ impl Ledger {
         now: Timestamp,
     ) -> Result<()> {
         self.month_links += links;
-        if self.warned_month != self.month
-            && limit.is_some_and(|limit| webhooks::is_low(self.month_links, limit))
-        {
+        if self.warned_month != self.month && limit.is_some_and(|limit| webhooks::is_low(self.month_links, limit)) {
             self.warned_month = self.month;
-            let event =
-                AllowanceLow { workspace_id: self.workspace, allowance: self.allowance(limit) };
+            let event = AllowanceLow { workspace_id: self.workspace, allowance: self.allowance(limit) };
             subscribers.emit(tx, EventType::AllowanceLow, [(now, event)])?;
         }
         let sql = "UPDATE workspaces SET links_ever = links_ever + $2, month = $3, month_links = $4, warned_month = $5 WHERE id = $1";
-        tx.execute(
-            sql,
-            &params![self.workspace, links, self.month, self.month_links, self.warned_month],
-        )?;
+        tx.execute(sql, &params![self.workspace, links, self.month, self.month_links, self.warned_month])?;
         Ok(())
     }
 }

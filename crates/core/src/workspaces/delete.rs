@@ -13,22 +13,12 @@ impl Core {
         self.db
             .write(lanes::OPERATOR, move |tx| {
                 if !queries::lock(tx, id)?.suspended {
-                    return Err(ApiError::new(
-                        ErrorCode::InUse,
-                        "The workspace is active. Suspend it first.",
-                    )
-                    .into());
+                    return Err(ApiError::new(ErrorCode::InUse, "The workspace is active. Suspend it first.").into());
                 }
                 webhooks::delete_all(tx, id)?;
-                tx.execute(
-                    "INSERT INTO erasures SELECT id, links_ever FROM workspaces WHERE id = $1",
-                    &params![id],
-                )?;
+                tx.execute("INSERT INTO erasures SELECT id, links_ever FROM workspaces WHERE id = $1", &params![id])?;
                 for table in ["keys", "domains", "idempotency_keys", "usage_hours"] {
-                    tx.execute(
-                        &format!("DELETE FROM {table} WHERE workspace_id = $1"),
-                        &params![id],
-                    )?;
+                    tx.execute(&format!("DELETE FROM {table} WHERE workspace_id = $1"), &params![id])?;
                 }
                 tx.execute("DELETE FROM workspaces WHERE id = $1", &params![id])?;
                 Change::Standing(id).announce(tx);
@@ -42,8 +32,7 @@ impl Core {
 /// Erases the next few links of a deleted workspace. Returns 0 when there is nothing left to do.
 pub(crate) fn erase_some_links(tx: &mut Tx<'_>, now: Timestamp) -> Result<u64> {
     let next = "SELECT workspace_id, links_left FROM erasures LIMIT 1 FOR UPDATE SKIP LOCKED";
-    let Some((workspace, left)) =
-        tx.optional(next, &[], |row| Ok((row.get::<WorkspaceId>(0)?, row.get::<i64>(1)?)))?
+    let Some((workspace, left)) = tx.optional(next, &[], |row| Ok((row.get::<WorkspaceId>(0)?, row.get::<i64>(1)?)))?
     else {
         return Ok(0);
     };
@@ -54,9 +43,8 @@ pub(crate) fn erase_some_links(tx: &mut Tx<'_>, now: Timestamp) -> Result<u64> {
     clicks::erase(tx, &range, now)?;
     Ok(match lowest {
         0 => tx.execute("DELETE FROM erasures WHERE workspace_id = $1", &params![workspace])?,
-        _ => tx.execute(
-            "UPDATE erasures SET links_left = $2 WHERE workspace_id = $1",
-            &params![workspace, lowest - 1],
-        )?,
+        _ => {
+            tx.execute("UPDATE erasures SET links_left = $2 WHERE workspace_id = $1", &params![workspace, lowest - 1])?
+        }
     })
 }

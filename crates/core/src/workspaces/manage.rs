@@ -20,11 +20,7 @@ impl Core {
         self.db.write(lanes::OPERATOR, move |tx| Ok(create(tx, &new, now)?.1)).await
     }
 
-    pub async fn edit_workspace(
-        &self,
-        id: WorkspaceId,
-        patch: WorkspacePatch,
-    ) -> Result<Workspace> {
+    pub async fn edit_workspace(&self, id: WorkspaceId, patch: WorkspacePatch) -> Result<Workspace> {
         self.db
             .write(lanes::OPERATOR, move |tx| {
                 let before = queries::lock(tx, id)?;
@@ -36,30 +32,20 @@ impl Core {
                 };
                 check(tx, &workspace.name, &workspace.plan)?;
                 queries::update(tx, id, &workspace)?;
-                if workspace.suspended == before.suspended {
-                    Change::Access(id)
-                } else {
-                    Change::Standing(id)
-                }
-                .announce(tx);
+                if workspace.suspended == before.suspended { Change::Access(id) } else { Change::Standing(id) }
+                    .announce(tx);
                 Ok(workspace)
             })
             .await
     }
 }
 
-pub(crate) fn create(
-    tx: &mut Tx<'_>,
-    new: &NewWorkspace,
-    now: Timestamp,
-) -> Result<(WorkspaceId, Workspace)> {
+pub(crate) fn create(tx: &mut Tx<'_>, new: &NewWorkspace, now: Timestamp) -> Result<(WorkspaceId, Workspace)> {
     check(tx, &new.name, &new.plan)?;
     let id = queries::next_id(tx)?;
     if id > WorkspaceId::LAST {
         let message = "This database has had as many workspaces as it can number. Start another.";
-        return Err(ApiError::new(ErrorCode::TooLarge, message)
-            .with_limit(WorkspaceId::LAST.0.cast_unsigned())
-            .into());
+        return Err(ApiError::new(ErrorCode::TooLarge, message).with_limit(WorkspaceId::LAST.0.cast_unsigned()).into());
     }
     queries::insert(tx, id, &new.name, &new.plan, now)?;
     Ok((id, queries::find(tx, id)?))
@@ -70,9 +56,5 @@ fn check(tx: &mut Tx<'_>, name: &str, plan: &str) -> Result<()> {
     if plans::hold(tx, plan)? {
         return Ok(());
     }
-    Err(ApiError::invalid_field(
-        "plan",
-        "names no plan in the catalog. Choose one from /api/plans.",
-    )
-    .into())
+    Err(ApiError::invalid_field("plan", "names no plan in the catalog. Choose one from /api/plans.").into())
 }

@@ -28,11 +28,10 @@ pub(crate) fn lock(tx: &mut Tx<'_>, id: WorkspaceId) -> Result<Workspace> {
 }
 
 fn select(tx: &mut Tx<'_>, id: WorkspaceId, locking: &str) -> Result<Workspace> {
-    let found = tx.optional(
-        &format!("SELECT {COLUMNS} FROM workspaces WHERE id = $1{locking}"),
-        &params![id],
-        |row| read(row, 0),
-    )?;
+    let found =
+        tx.optional(&format!("SELECT {COLUMNS} FROM workspaces WHERE id = $1{locking}"), &params![id], |row| {
+            read(row, 0)
+        })?;
     Ok(found.ok_or_else(WorkspaceId::not_found)?)
 }
 
@@ -41,16 +40,11 @@ pub(super) fn all(tx: &mut Tx<'_>) -> Result<Vec<Workspace>> {
 }
 
 pub(super) fn next_id(tx: &mut Tx<'_>) -> Result<WorkspaceId> {
-    Ok(tx.scalar("UPDATE installation SET last_workspace_id = last_workspace_id + 1 RETURNING last_workspace_id", &[])?)
+    Ok(tx
+        .scalar("UPDATE installation SET last_workspace_id = last_workspace_id + 1 RETURNING last_workspace_id", &[])?)
 }
 
-pub(super) fn insert(
-    tx: &mut Tx<'_>,
-    id: WorkspaceId,
-    name: &str,
-    plan: &str,
-    now: Timestamp,
-) -> Result<()> {
+pub(super) fn insert(tx: &mut Tx<'_>, id: WorkspaceId, name: &str, plan: &str, now: Timestamp) -> Result<()> {
     tx.execute(
         "INSERT INTO workspaces (id, name, plan, created_at) VALUES ($1, $2, $3, $4)",
         &params![id, name, plan, now],
@@ -66,9 +60,6 @@ pub(super) fn update(tx: &mut Tx<'_>, id: WorkspaceId, workspace: &Workspace) ->
 
 /// The id that the workspace's latest link was given.
 pub(crate) fn last_link(tx: &mut Tx<'_>, id: WorkspaceId) -> Result<LinkId> {
-    let number =
-        tx.optional("SELECT links_ever FROM workspaces WHERE id = $1", &params![id], |row| {
-            row.get(0)
-        })?;
+    let number = tx.optional("SELECT links_ever FROM workspaces WHERE id = $1", &params![id], |row| row.get(0))?;
     Ok(id.link(number.ok_or_else(WorkspaceId::not_found)?))
 }

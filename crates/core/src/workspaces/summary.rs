@@ -23,11 +23,7 @@ impl Core {
         Ok(self.summaries(id, id).await?.pop().ok_or_else(WorkspaceId::not_found)?)
     }
 
-    async fn summaries(
-        &self,
-        first: WorkspaceId,
-        last: WorkspaceId,
-    ) -> Result<Vec<WorkspaceSummary>> {
+    async fn summaries(&self, first: WorkspaceId, last: WorkspaceId) -> Result<Vec<WorkspaceSummary>> {
         let now = self.clock.now();
         let sql = format!(
             "SELECT {}, {COLUMNS}, definition,
@@ -39,12 +35,7 @@ impl Core {
             tx.all(&sql, &params![first, last, now], |row| {
                 let plan = plans::read_definition(row, 10)?;
                 let allowance = Ledger::read(row, now)?.allowance(plan.monthly_links);
-                Ok(WorkspaceSummary {
-                    workspace: read(row, 5)?,
-                    plan,
-                    allowance,
-                    live_keys: row.get(11)?,
-                })
+                Ok(WorkspaceSummary { workspace: read(row, 5)?, plan, allowance, live_keys: row.get(11)? })
             })
         });
         Ok(summaries.await?)

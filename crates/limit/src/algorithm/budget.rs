@@ -83,9 +83,7 @@ impl Budget {
                 (!window.is_whole_at(latest)).then(|| admit(window, quota, cost, earliest))
             }
             (Self::Bucket(span, bucket), Algorithm::TokenBucket)
-                if *span == quota.span()
-                    && bucket.refills_as(quota)
-                    && bucket.remaining(quota) >= needed =>
+                if *span == quota.span() && bucket.refills_as(quota) && bucket.remaining(quota) >= needed =>
             {
                 let Bounds { earliest, latest } = bounds();
                 if bucket.is_whole_at(latest, *span) {
@@ -132,9 +130,7 @@ mod tests {
                 if let Some(quick) = coarse.admit_within(&quota, cost, || bounds) {
                     shortcuts += 1;
                     assert!(exact.is_admitted() && quick.remaining <= exact.remaining);
-                    assert!(
-                        quick.remaining < exact.remaining || quick.reset_nanos >= exact.reset_nanos
-                    );
+                    assert!(quick.remaining < exact.remaining || quick.reset_nanos >= exact.reset_nanos);
                     assert!(quick.reset_after() <= quota.window());
                 } else {
                     assert_eq!(coarse.decide(&quota, Ask::Spend(cost), now), exact);

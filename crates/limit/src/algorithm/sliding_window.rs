@@ -79,8 +79,7 @@ mod tests {
 
     #[test]
     fn state_does_not_grow_with_the_limit() {
-        let quota =
-            Quota::new(Algorithm::SlidingWindow, 100_000_000, Duration::from_secs(1)).unwrap();
+        let quota = Quota::new(Algorithm::SlidingWindow, 100_000_000, Duration::from_secs(1)).unwrap();
         let mut window = SlidingWindow::default();
         for step in 0..100_000 {
             assert!(window.decide(&quota, Ask::Spend(1), step * 50_000).is_admitted());

@@ -79,10 +79,7 @@ pub struct RateLimitLayer<T: Store> {
 
 impl<T: Store> RateLimitLayer<T> {
     /// Charges each request as `tariff` says. A request for which it returns `None` is not limited at all.
-    pub fn new(
-        store: T,
-        tariff: impl Fn(&Parts) -> Option<Charge<T::Key>> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn new(store: T, tariff: impl Fn(&Parts) -> Option<Charge<T::Key>> + Send + Sync + 'static) -> Self {
         Self { store, tariff: Arc::new(tariff) }
     }
 }

@@ -10,7 +10,8 @@ use crate::{Quota, refusal_body};
 
 const GRPC_RESOURCE_EXHAUSTED: u16 = 8;
 const GRPC_UNAVAILABLE: u16 = 14;
-const UNAVAILABLE: &str = r#"{"error": "unavailable", "message": "The rate limit cannot be checked just now. Try again shortly."}"#;
+const UNAVAILABLE: &str =
+    r#"{"error": "unavailable", "message": "The rate limit cannot be checked just now. Try again shortly."}"#;
 
 pub(super) enum Protocol {
     Http,
@@ -21,9 +22,7 @@ pub(super) enum Protocol {
 impl Protocol {
     pub(super) fn of(request: &Parts) -> Self {
         match request.headers.get(CONTENT_TYPE) {
-            Some(kind) if kind.as_bytes().starts_with(b"application/grpc") => {
-                Self::Grpc(kind.clone())
-            }
+            Some(kind) if kind.as_bytes().starts_with(b"application/grpc") => Self::Grpc(kind.clone()),
             _ => Self::Http,
         }
     }

@@ -11,12 +11,7 @@ pub trait Store: Clone + Send + Sync + 'static {
     type Key: Send + 'static;
 
     /// Spends `cost` if it fits. `None` means that the store cannot say just now, and gets the caller a 503.
-    fn charge(
-        &self,
-        key: Self::Key,
-        quota: Quota,
-        cost: u32,
-    ) -> impl Future<Output = Option<Decision>> + Send;
+    fn charge(&self, key: Self::Key, quota: Quota, cost: u32) -> impl Future<Output = Option<Decision>> + Send;
 }
 
 impl<K: Hash + Eq + Clone + Send + 'static> Store for MemoryStore<K> {

@@ -120,9 +120,7 @@ impl Slot {
         match self {
             Self::Inline(budget) => budget.is_whole_at(now),
             // While a handle lives the key must stay, or a lookup would start a second budget.
-            Self::Shared(shared) => {
-                Arc::get_mut(shared).is_some_and(|unheld| unheld.get_mut().is_whole_at(now))
-            }
+            Self::Shared(shared) => Arc::get_mut(shared).is_some_and(|unheld| unheld.get_mut().is_whole_at(now)),
         }
     }
 }

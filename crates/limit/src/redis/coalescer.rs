@@ -54,11 +54,7 @@ impl Coalescer {
     }
 
     /// A lane for a caller who is alone, or else a place in the queue.
-    fn enter(
-        self: &Arc<Self>,
-        call: Call,
-        deadline: Instant,
-    ) -> Result<(Lane<'_>, Call), oneshot::Receiver<Decision>> {
+    fn enter(self: &Arc<Self>, call: Call, deadline: Instant) -> Result<(Lane<'_>, Call), oneshot::Receiver<Decision>> {
         let mut queue = self.queue.lock();
         if queue.busy_lanes == 0 {
             queue.busy_lanes = 1;

@@ -101,12 +101,8 @@ fn the_script_agrees_with_the_algorithms() {
                 _ => random.u64(..=window / 30),
             };
             let keys: Vec<_> = (0..random.u8(1..6)).map(|_| random.usize(..2)).collect();
-            let calls: Vec<_> = keys
-                .iter()
-                .map(|key| any_call(random, &mut quota, format!("{seed}-{key}")))
-                .collect();
-            for ((call, key), decision) in calls.iter().zip(keys).zip(stage.decide(&calls, micros))
-            {
+            let calls: Vec<_> = keys.iter().map(|key| any_call(random, &mut quota, format!("{seed}-{key}"))).collect();
+            for ((call, key), decision) in calls.iter().zip(keys).zip(stage.decide(&calls, micros)) {
                 let mut budget = budgets[key].clone();
                 let expected = budget.decide(&call.quota, call.ask, micros * 1_000);
                 assert_eq!(decision, expected, "seed {seed}, step {step}, {call:?}");

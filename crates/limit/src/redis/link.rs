@@ -11,8 +11,8 @@ use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
 use redis::cluster_routing::Slot;
 use redis::{
-    AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, ErrorKind, RedisResult,
-    ServerErrorKind, TlsCertificates,
+    AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, ErrorKind, RedisResult, ServerErrorKind,
+    TlsCertificates,
 };
 
 use super::script::{self, Call};
@@ -37,18 +37,14 @@ pub(super) enum Link {
 
 impl Endpoint {
     pub(super) fn new(url: &str, authority: Option<Vec<u8>>) -> RedisResult<Self> {
-        let certificates =
-            authority.map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem) });
+        let certificates = authority.map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem) });
         let client = match certificates.clone() {
             Some(certificates) => Client::build_with_tls(url, certificates)?,
             None => Client::open(url)?,
         };
         if matches!(client.get_connection_info().addr(), ConnectionAddr::TcpTls { .. }) {
             // Fails, as it should, if the program has already chosen a provider.
-            #[allow(
-                deprecated,
-                reason = "ring lacks post-quantum key exchange, but needs no CMake to build"
-            )]
+            #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no CMake to build")]
             drop(rustls::crypto::ring::default_provider().install_default());
         }
         Ok(Self { client, certificates, cluster: Mutex::default() })
@@ -57,11 +53,8 @@ impl Endpoint {
     /// The caller sets the deadline.
     pub(super) async fn connect(&self) -> RedisResult<Link> {
         if self.cluster.lock().is_empty() {
-            let untimed = AsyncConnectionConfig::new()
-                .set_connection_timeout(None)
-                .set_response_timeout(None);
-            let mut single =
-                self.client.get_multiplexed_async_connection_with_config(&untimed).await?;
+            let untimed = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+            let mut single = self.client.get_multiplexed_async_connection_with_config(&untimed).await?;
             match self.learn_cluster(&mut single).await {
                 Ok(()) => {}
                 // No cluster, or a user who may not ask about one.
@@ -92,9 +85,7 @@ impl Endpoint {
             // Each line begins `id host:port@bus`.
             let (name, number) = line.split([' ', '@']).nth(1)?.rsplit_once(':')?;
             let mut address = given.addr().clone();
-            let (ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. }) =
-                &mut address
-            else {
+            let (ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. }) = &mut address else {
                 return None;
             };
             (*host, *port) = (name.to_owned(), number.parse().ok()?);
@@ -131,16 +122,12 @@ async fn run_by_slot(cluster: &ClusterConnection, calls: &[Call]) -> RedisResult
     Ok(placed.into_iter().map(|(_, decision)| decision).collect())
 }
 
-async fn run_script(
-    connection: &mut impl ConnectionLike,
-    calls: &[Call],
-) -> RedisResult<Vec<Decision>> {
-    let reply: Vec<u8> =
-        match script::command("EVALSHA", &script::HASH, calls).query_async(connection).await {
-            Err(error) if error.kind() == ErrorKind::Server(ServerErrorKind::NoScript) => {
-                script::command("EVAL", script::SOURCE, calls).query_async(connection).await?
-            }
-            reply => reply?,
-        };
+async fn run_script(connection: &mut impl ConnectionLike, calls: &[Call]) -> RedisResult<Vec<Decision>> {
+    let reply: Vec<u8> = match script::command("EVALSHA", &script::HASH, calls).query_async(connection).await {
+        Err(error) if error.kind() == ErrorKind::Server(ServerErrorKind::NoScript) => {
+            script::command("EVAL", script::SOURCE, calls).query_async(connection).await?
+        }
+        reply => reply?,
+    };
     Ok(script::decisions(calls, &reply).map_err(io::Error::from)?)
 }

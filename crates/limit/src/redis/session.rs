@@ -61,11 +61,7 @@ impl Session {
     }
 
     /// `None` means an outage, which this call may have begun.
-    pub(super) async fn decide(
-        self: &Arc<Self>,
-        calls: &[Call],
-        deadline: Instant,
-    ) -> Option<Vec<Decision>> {
+    pub(super) async fn decide(self: &Arc<Self>, calls: &[Call], deadline: Instant) -> Option<Vec<Decision>> {
         let mut link = self.link.lock().clone()?;
         let attempt = async {
             match link.decide(calls).await {
@@ -116,9 +112,6 @@ fn calls_for_a_new_link(error: &RedisError) -> bool {
     error.is_connection_dropped() || error.kind() == ErrorKind::Server(ServerErrorKind::ReadOnly)
 }
 
-async fn before<T>(
-    deadline: Instant,
-    work: impl Future<Output = RedisResult<T>>,
-) -> RedisResult<T> {
+async fn before<T>(deadline: Instant, work: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {
     timeout_at(deadline, work).await.map_err(io::Error::from)?
 }

@@ -38,10 +38,7 @@ fn a_refusal_with_200_ms_left_says_one_second_or_nothing() {
     clock.advance(MINUTE - Duration::from_millis(200));
     let refused = store.check(&0, &quota, 1);
     assert_eq!(lines(HeaderStyle::Full, &quota, refused).last().unwrap(), "retry-after: 1");
-    assert_eq!(
-        lines(HeaderStyle::Minimal, &quota, refused),
-        ["x-ratelimit-limit: 1", "x-ratelimit-remaining: 0"]
-    );
+    assert_eq!(lines(HeaderStyle::Minimal, &quota, refused), ["x-ratelimit-limit: 1", "x-ratelimit-remaining: 0"]);
 }
 
 #[test]

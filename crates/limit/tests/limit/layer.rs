@@ -11,9 +11,7 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use paceline_limit::Algorithm::FixedWindow;
 use paceline_limit::layer::Store;
-use paceline_limit::{
-    BUDGET_HEADERS, Charge, Clock, Decision, HeaderStyle, MemoryStore, RateLimitLayer,
-};
+use paceline_limit::{BUDGET_HEADERS, Charge, Clock, Decision, HeaderStyle, MemoryStore, RateLimitLayer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tower::Layer;
@@ -40,8 +38,7 @@ fn memory() -> MemoryStore<String> {
 }
 
 fn app(store: impl Store<Key = String>) -> Router {
-    let left =
-        async |Extension(decision): Extension<Decision>| format!("{} left", decision.remaining());
+    let left = async |Extension(decision): Extension<Decision>| format!("{} left", decision.remaining());
     Router::new().route("/", any(left)).layer(limit(store))
 }
 
@@ -80,8 +77,7 @@ async fn axum_answers_carry_the_budget_until_it_is_refused() {
     expect(address, "GET /", &["key: a"], &["200 OK", "r=1;t=60", "1 left", "!retry-after"]).await;
     expect(address, "GET /missing", &["key: a"], &["404", "x-ratelimit-remaining: 0"]).await;
     expect(address, "OPTIONS /", &["key: a"], &REFUSED).await;
-    expect(address, "GET /terse", &["key: a"], &["429", "x-ratelimit-limit: 2", "!retry-after"])
-        .await;
+    expect(address, "GET /terse", &["key: a"], &["429", "x-ratelimit-limit: 2", "!retry-after"]).await;
     expect(address, "GET /free", &["key: a"], &["404", "!ratelimit"]).await;
     expect(address, "GET /dear", &["key: b"], &["429", "remaining: 2", "!retry-after"]).await;
     expect(address, "GET /", &["key: b"], &["1 left"]).await;
@@ -91,8 +87,7 @@ async fn axum_answers_carry_the_budget_until_it_is_refused() {
 async fn a_plain_hyper_service_with_a_boxed_body_is_limited() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
-    let hello =
-        async |_| Ok::<_, Infallible>(http::Response::new(Full::new(Bytes::from("hello")).boxed()));
+    let hello = async |_| Ok::<_, Infallible>(http::Response::new(Full::new(Bytes::from("hello")).boxed()));
     let service = TowerToHyperService::new(limit(memory()).layer(tower::service_fn(hello)));
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
@@ -117,8 +112,7 @@ async fn a_browser_can_read_the_refusal_and_a_preflight_spends_nothing() {
     let cors = CorsLayer::permissive().expose_headers(BUDGET_HEADERS);
     let address = serve(app(memory()).layer(cors)).await;
     let origin = "origin: https://app.example";
-    expect(address, "OPTIONS /", &[origin, "access-control-request-method: PUT"], &["200 OK"])
-        .await;
+    expect(address, "OPTIONS /", &[origin, "access-control-request-method: PUT"], &["200 OK"]).await;
     expect(address, "PUT /", &[origin], &["1 left"]).await;
     let exposed = "expose-headers: x-ratelimit-limit,x-ratelimit-remaining,x-ratelimit-reset,\
                    ratelimit-policy,ratelimit,retry-after";

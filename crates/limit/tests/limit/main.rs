@@ -16,8 +16,7 @@ use std::time::Duration;
 
 use paceline_limit::{Algorithm, Clock, MemoryStore, Quota};
 
-const ALGORITHMS: [Algorithm; 3] =
-    [Algorithm::FixedWindow, Algorithm::SlidingWindow, Algorithm::TokenBucket];
+const ALGORITHMS: [Algorithm; 3] = [Algorithm::FixedWindow, Algorithm::SlidingWindow, Algorithm::TokenBucket];
 const MINUTE: Duration = Duration::from_mins(1);
 const NANOSECOND: Duration = Duration::from_nanos(1);
 

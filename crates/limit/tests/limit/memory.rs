@@ -46,9 +46,7 @@ fn idle_keys_go_unaided_while_held_and_spent_ones_stay() {
     assert!(store.handle(1).check(&long, 2).is_admitted());
     assert!(store.handle(2).check(&short, 2).is_admitted());
     for key in 3..30_000 {
-        assert!(
-            store.check(&key, &quota(ALGORITHMS[key as usize % 3], 5, MINUTE), 1).is_admitted()
-        );
+        assert!(store.check(&key, &quota(ALGORITHMS[key as usize % 3], 5, MINUTE), 1).is_admitted());
     }
     assert_eq!(store.len(), 30_000);
     clock.advance(MINUTE);
@@ -91,8 +89,7 @@ fn racing_threads_admit_exactly_the_limit() {
 #[test]
 fn the_advertised_wait_works_on_the_real_clock() {
     for algorithm in ALGORITHMS {
-        let (store, quota) =
-            (MemoryStore::new(), quota(algorithm, 5_000, Duration::from_millis(90)));
+        let (store, quota) = (MemoryStore::new(), quota(algorithm, 5_000, Duration::from_millis(90)));
         let mut waits = 0;
         while waits < 3 {
             if let Some(wait) = store.check(&0, &quota, 1_000).retry_after() {

@@ -32,9 +32,7 @@ impl Model {
             Self::Fixed { started: Some(started), spent } if now - started < window => *spent,
             Self::Fixed { .. } => 0,
             Self::Log(log) => log.iter().filter(|(at, _)| now - at < window).map(|e| e.1).sum(),
-            Self::Bucket { debt, as_of, limit } => {
-                debt.saturating_sub((now - as_of) * limit).div_ceil(window)
-            }
+            Self::Bucket { debt, as_of, limit } => debt.saturating_sub((now - as_of) * limit).div_ceil(window),
         }
     }
 

@@ -22,25 +22,23 @@ fn windows() -> impl Strategy<Value = Duration> {
 
 fn runs(algorithm: Algorithm, largest: u32) -> impl Strategy<Value = Vec<Call>> {
     let size = move || prop_oneof![1..=5_u32, 1..=largest.min(200), 1..=largest];
-    (windows(), prop::collection::vec((size(), size()), 1..3)).prop_flat_map(
-        move |(window, sizes)| {
-            let with_burst = |&(limit, burst)| {
-                let plain = quota(algorithm, limit, window);
-                plain.with_burst(burst).unwrap_or(plain)
-            };
-            let quotas: Vec<_> = sizes.iter().map(with_burst).collect();
-            let nanos = window.as_nanos() as u64;
-            let pause = prop_oneof![
-                4 => Just(0), 4 => 0..nanos / 20, 2 => 0..nanos, 1 => nanos - 1..=nanos + 1
-            ];
-            let call = (pause, prop::sample::select(quotas)).prop_flat_map(|(pause, quota)| {
-                let most = quota.capacity();
-                let cost = prop_oneof![4 => Just(1), 3 => 0..=most / 4, 1 => 0..=most + 1];
-                cost.prop_map(move |cost| Call { pause: Duration::from_nanos(pause), quota, cost })
-            });
-            prop::collection::vec(call, 1..60)
-        },
-    )
+    (windows(), prop::collection::vec((size(), size()), 1..3)).prop_flat_map(move |(window, sizes)| {
+        let with_burst = |&(limit, burst)| {
+            let plain = quota(algorithm, limit, window);
+            plain.with_burst(burst).unwrap_or(plain)
+        };
+        let quotas: Vec<_> = sizes.iter().map(with_burst).collect();
+        let nanos = window.as_nanos() as u64;
+        let pause = prop_oneof![
+            4 => Just(0), 4 => 0..nanos / 20, 2 => 0..nanos, 1 => nanos - 1..=nanos + 1
+        ];
+        let call = (pause, prop::sample::select(quotas)).prop_flat_map(|(pause, quota)| {
+            let most = quota.capacity();
+            let cost = prop_oneof![4 => Just(1), 3 => 0..=most / 4, 1 => 0..=most + 1];
+            cost.prop_map(move |cost| Call { pause: Duration::from_nanos(pause), quota, cost })
+        });
+        prop::collection::vec(call, 1..60)
+    })
 }
 
 fn any_run(largest: u32) -> impl Strategy<Value = Vec<Call>> {

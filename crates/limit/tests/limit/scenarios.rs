@@ -97,8 +97,7 @@ fn only_the_fixed_window_doubles_at_a_boundary() {
 
 #[test]
 fn a_sliding_window_gives_steady_overload_95_percent() {
-    for (limit, tries) in [(1, 50), (33, 40), (100, 110), (100, 200), (100, 1_000), (1_000, 1_500)]
-    {
+    for (limit, tries) in [(1, 50), (33, 40), (100, 110), (100, 200), (100, 1_000), (1_000, 1_500)] {
         let ((store, clock), quota) = (stopped_store(), quota(SlidingWindow, limit, MINUTE));
         let attempt = |_: &u32| {
             clock.advance(MINUTE / tries);

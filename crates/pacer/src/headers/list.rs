@@ -6,8 +6,7 @@
 /// The comma-separated items of a value. One with an open quote is malformed and has none.
 pub(super) fn items(value: &str) -> impl Iterator<Item = &str> {
     let mut quotes = Quotes::default();
-    let balanced =
-        !value.contains('"') || value.bytes().fold(true, |_, byte| quotes.is_outside(byte));
+    let balanced = !value.contains('"') || value.bytes().fold(true, |_, byte| quotes.is_outside(byte));
     split(balanced.then_some(value), b',')
 }
 
@@ -18,10 +17,7 @@ pub(super) fn parts(item: &str) -> impl Iterator<Item = &str> {
 
 /// The two sides of `key=value`.
 pub(super) fn parameter(part: &str) -> Option<(&str, &str)> {
-    let at = part
-        .bytes()
-        .position(|byte| matches!(byte, b'=' | b'"'))
-        .filter(|&at| part.as_bytes()[at] == b'=')?;
+    let at = part.bytes().position(|byte| matches!(byte, b'=' | b'"')).filter(|&at| part.as_bytes()[at] == b'=')?;
     Some((part[..at].trim_ascii_end(), unquoted(part[at + 1..].trim_ascii_start())))
 }
 
@@ -34,9 +30,7 @@ fn split(mut rest: Option<&str>, separator: u8) -> impl Iterator<Item = &str> {
         let text = rest?;
         let mut quotes = Quotes::default();
         let end = text.bytes().enumerate().position(|(at, byte)| {
-            quotes.is_outside(byte)
-                && byte == separator
-                && !(byte == b',' && at <= 10 && is_weekday(&text[..at]))
+            quotes.is_outside(byte) && byte == separator && !(byte == b',' && at <= 10 && is_weekday(&text[..at]))
         });
         rest = end.map(|end| &text[end + 1..]);
         Some(text[..end.unwrap_or(text.len())].trim_ascii())
@@ -45,10 +39,7 @@ fn split(mut rest: Option<&str>, separator: u8) -> impl Iterator<Item = &str> {
 
 /// The comma in an HTTP date separates nothing.
 fn is_weekday(text: &str) -> bool {
-    matches!(
-        text.trim_ascii().get(..3),
-        Some("Mon" | "Tue" | "Wed" | "Thu" | "Fri" | "Sat" | "Sun")
-    )
+    matches!(text.trim_ascii().get(..3), Some("Mon" | "Tue" | "Wed" | "Thu" | "Fri" | "Sat" | "Sun"))
 }
 
 #[derive(Default)]

@@ -91,16 +91,11 @@ pub fn field(name: &HeaderName) -> Option<Field> {
 impl Reading {
     /// The policy that will refuse first: the lowest remaining and, on a tie, the longest reset.
     pub fn tightest(&self) -> Option<&Policy> {
-        self.policies
-            .iter()
-            .filter(|policy| policy.unit == Unit::Requests || policy.remaining == Some(0))
-            .min_by_key(|policy| {
-                (
-                    policy.remaining.unwrap_or(u64::MAX),
-                    Reverse(policy.reset_after),
-                    policy.limit.unwrap_or(u64::MAX),
-                )
-            })
+        self.policies.iter().filter(|policy| policy.unit == Unit::Requests || policy.remaining == Some(0)).min_by_key(
+            |policy| {
+                (policy.remaining.unwrap_or(u64::MAX), Reverse(policy.reset_after), policy.limit.unwrap_or(u64::MAX))
+            },
+        )
     }
 
     /// Many servers state one policy in two dialects. Keeps the statement with the more exact reset.
@@ -109,12 +104,7 @@ impl Reading {
         while index > 0 {
             index -= 1;
             let policy = &self.policies[index];
-            if self
-                .policies
-                .iter()
-                .enumerate()
-                .any(|(at, other)| at != index && other.supersedes(policy))
-            {
+            if self.policies.iter().enumerate().any(|(at, other)| at != index && other.supersedes(policy)) {
                 self.policies.remove(index);
             }
         }

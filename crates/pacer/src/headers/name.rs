@@ -48,9 +48,7 @@ impl Name {
             policy: String::new(),
             prefixed: name.starts_with("x-"),
             // Only as the last word: `x-ms-…` is a vendor.
-            in_milliseconds: ["-ms", "-millis", "-milliseconds"]
-                .iter()
-                .any(|unit| name.ends_with(unit)),
+            in_milliseconds: ["-ms", "-millis", "-milliseconds"].iter().any(|unit| name.ends_with(unit)),
             unit: Unit::Requests,
             window: None,
         };
@@ -66,9 +64,7 @@ impl Name {
         let unnamed = matches!(self.field, Field::Summary | Field::Limit);
         match word {
             "limit" if previous == "rate" => {}
-            "limit" | "max" | "maximum" | "total" | "quota" | "allowed" if unnamed => {
-                self.field = Field::Limit
-            }
+            "limit" | "max" | "maximum" | "total" | "quota" | "allowed" if unnamed => self.field = Field::Limit,
             "remaining" | "remain" | "left" | "available" if self.field != Field::Reset => {
                 self.field = Field::Remaining
             }
@@ -78,10 +74,9 @@ impl Name {
             "after" | "in" if previous == "retry" => self.field = Field::RetryAfter,
             "window" | "interval" | "period" if unnamed => self.field = Field::Window,
             "policy" => self.field = Field::Policies,
-            "x" | "rate" | "ratelimit" | "limit" | "max" | "total" | "quota" | "request"
-            | "requests" | "req" | "call" | "calls" | "time" | "at" | "per" | "window"
-            | "interval" | "period" | "remaining" | "seconds" | "ms" | "millis"
-            | "milliseconds" | "retry" | "" => {}
+            "x" | "rate" | "ratelimit" | "limit" | "max" | "total" | "quota" | "request" | "requests" | "req"
+            | "call" | "calls" | "time" | "at" | "per" | "window" | "interval" | "period" | "remaining" | "seconds"
+            | "ms" | "millis" | "milliseconds" | "retry" | "" => {}
             _ => {
                 if matches!(word, "token" | "tokens" | "byte" | "bytes" | "bandwidth") {
                     self.unit = Unit::Other;

@@ -12,8 +12,7 @@ use super::{Policy, Reading, Unit, list};
 const MOST_POLICIES: usize = 32;
 
 pub(super) fn read(headers: &HeaderMap, local: SystemTime) -> Reading {
-    let mut reader =
-        Reader { clock: Clock { headers, local }, drafts: Vec::new(), retry_after: None };
+    let mut reader = Reader { clock: Clock { headers, local }, drafts: Vec::new(), retry_after: None };
     let mut cached = false;
     let mut current = None;
     let mut position = 0;
@@ -31,11 +30,7 @@ pub(super) fn read(headers: &HeaderMap, local: SystemTime) -> Reading {
             reader.take(&name, item, &mut position);
         }
     }
-    Reading {
-        retry_after: reader.retry_after.map(|(_, wait)| wait),
-        policies: finish(reader.drafts),
-        cached,
-    }
+    Reading { retry_after: reader.retry_after.map(|(_, wait)| wait), policies: finish(reader.drafts), cached }
 }
 
 /// Where a policy's fields come from. Fields meet when their source and policy name agree.
@@ -73,26 +68,17 @@ impl Reader<'_> {
         let head = parts.next_if(|part| list::parameter(part).is_none());
         if name.field == Field::RetryAfter {
             let wait = head.and_then(|head| self.clock.wait(head, name.in_milliseconds));
-            self.retry_after =
-                self.retry_after.max(wait.map(|wait| (name.in_milliseconds, wait.length)));
+            self.retry_after = self.retry_after.max(wait.map(|wait| (name.in_milliseconds, wait.length)));
             return;
         }
         let lists_policies = matches!(name.field, Field::Summary | Field::Policies);
         let (source, policy) = match head {
             None => (Source::Dictionary, name.policy.as_str()),
-            Some(head)
-                if lists_policies
-                    && !head.starts_with(|c: char| c.is_ascii_digit() || c == '-') =>
-            {
+            Some(head) if lists_policies && !head.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
                 (Source::Named, list::unquoted(head))
             }
-            Some(_) if name.field == Field::Policies => {
-                (Source::Unnamed { position: *position }, "")
-            }
-            Some(_) => (
-                Source::Headers { prefixed: name.prefixed, position: *position },
-                name.policy.as_str(),
-            ),
+            Some(_) if name.field == Field::Policies => (Source::Unnamed { position: *position }, ""),
+            Some(_) => (Source::Headers { prefixed: name.prefixed, position: *position }, name.policy.as_str()),
         };
         *position += 1;
         let Some(draft) = draft(&mut self.drafts, source, policy, name) else { return };
@@ -118,22 +104,11 @@ impl Reader<'_> {
     }
 }
 
-fn draft<'a>(
-    drafts: &'a mut Vec<Draft>,
-    source: Source,
-    policy: &str,
-    name: &Name,
-) -> Option<&'a mut Draft> {
-    let found =
-        drafts.iter().position(|draft| draft.source == source && draft.policy.name == policy);
+fn draft<'a>(drafts: &'a mut Vec<Draft>, source: Source, policy: &str, name: &Name) -> Option<&'a mut Draft> {
+    let found = drafts.iter().position(|draft| draft.source == source && draft.policy.name == policy);
     let index = found.unwrap_or(drafts.len());
     if found.is_none() && index < MOST_POLICIES {
-        let policy = Policy {
-            name: policy.to_owned(),
-            unit: name.unit,
-            window: name.window,
-            ..Policy::default()
-        };
+        let policy = Policy { name: policy.to_owned(), unit: name.unit, window: name.window, ..Policy::default() };
         drafts.push(Draft { source, policy, limit: None, used: None, reset_rank: 0 });
     }
     drafts.get_mut(index)
@@ -147,8 +122,7 @@ impl Draft {
                 None => self.set_used_over_size(text),
             },
             Field::Remaining => {
-                self.policy.remaining =
-                    value::count(text).map(at_least_zero).or(self.policy.remaining);
+                self.policy.remaining = value::count(text).map(at_least_zero).or(self.policy.remaining);
             }
             Field::Used => self.used = value::count(text).filter(|&used| used >= 0),
             Field::Reset | Field::ResetAfter => {
@@ -156,8 +130,7 @@ impl Draft {
                 if rank > self.reset_rank
                     && let Some(Wait { length, absolute }) = clock.wait(text, in_milliseconds)
                 {
-                    (self.policy.reset_after, self.policy.reset_is_absolute) =
-                        (Some(length), absolute);
+                    (self.policy.reset_after, self.policy.reset_is_absolute) = (Some(length), absolute);
                     self.reset_rank = rank;
                 }
             }
@@ -171,8 +144,7 @@ impl Draft {
 
     fn set_used_over_size(&mut self, text: &str) {
         if let Some((used, size)) = text.split_once('/')
-            && let (Some(used @ 0..), Some(size)) =
-                (value::count(used.trim_ascii()), value::count(size.trim_ascii()))
+            && let (Some(used @ 0..), Some(size)) = (value::count(used.trim_ascii()), value::count(size.trim_ascii()))
         {
             (self.used, self.limit, self.policy.leaks) = (Some(used), Some(size), true);
         }
@@ -184,13 +156,9 @@ impl Draft {
             (Some(..0), _) => policy.remaining = None,
             (Some(limit), used) => {
                 policy.limit = Some(at_least_zero(limit));
-                policy.remaining =
-                    policy.remaining.or(used.map(|used| at_least_zero(limit - used)));
+                policy.remaining = policy.remaining.or(used.map(|used| at_least_zero(limit - used)));
             }
-            (None, used) => {
-                policy.limit =
-                    policy.remaining.zip(used).map(|(left, used)| left + at_least_zero(used))
-            }
+            (None, used) => policy.limit = policy.remaining.zip(used).map(|(left, used)| left + at_least_zero(used)),
         }
         policy
     }
@@ -211,9 +179,7 @@ fn finish(mut drafts: Vec<Draft>) -> Vec<Policy> {
         }
     }
     let mut policies: Vec<Policy> = drafts.into_iter().map(Draft::into_policy).collect();
-    policies.retain(|policy| {
-        policy.limit.is_some() || policy.remaining.is_some() || policy.reset_after.is_some()
-    });
+    policies.retain(|policy| policy.limit.is_some() || policy.remaining.is_some() || policy.reset_after.is_some());
     let mut index = 0;
     while let Some(loose) = policies.get(index) {
         let owner = policies.iter().enumerate().filter(|(_, policy)| completes(loose, policy));
@@ -226,8 +192,7 @@ fn finish(mut drafts: Vec<Draft>) -> Vec<Policy> {
         owner.limit = owner.limit.or(loose.limit);
         owner.window = owner.window.or(loose.window);
         if owner.reset_after.is_none() {
-            (owner.reset_after, owner.reset_is_absolute) =
-                (loose.reset_after, loose.reset_is_absolute);
+            (owner.reset_after, owner.reset_is_absolute) = (loose.reset_after, loose.reset_is_absolute);
         }
     }
     policies

@@ -17,8 +17,7 @@ pub(super) fn count(text: &str) -> Option<i64> {
 
 /// Reads a plain decimal as that many seconds, which keeps fractions exact.
 fn decimal(text: &str) -> Option<Duration> {
-    let (whole, fraction) =
-        text.split_at(text.bytes().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()));
+    let (whole, fraction) = text.split_at(text.bytes().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()));
     if whole.len() > MOST_DIGITS {
         return None;
     }
@@ -46,8 +45,7 @@ fn span_with_units(mut text: &str) -> Option<Duration> {
     let mut total = Duration::ZERO;
     loop {
         let (number, rest) = text.split_at(text.find(char::is_alphabetic)?);
-        let (unit, rest) =
-            rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
+        let (unit, rest) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
         let number = decimal(number.trim_ascii())?;
         total = total.checked_add(match unit {
             "ns" => number / 1_000_000_000,
@@ -102,9 +100,7 @@ impl Clock<'_> {
 fn date(text: &str) -> Option<Duration> {
     match httpdate::parse_http_date(text) {
         Ok(time) => Some(since_epoch(time)),
-        Err(_) => {
-            Some(text.parse::<jiff::Timestamp>().ok()?.as_duration().try_into().unwrap_or_default())
-        }
+        Err(_) => Some(text.parse::<jiff::Timestamp>().ok()?.as_duration().try_into().unwrap_or_default()),
     }
 }
 

@@ -91,8 +91,7 @@ impl Ledger {
         if now < self.held_until {
             return Err(Pause::Budget(self.held_until));
         }
-        let rises_at =
-            self.tallies.iter().filter(|tally| tally.left <= 0).map(Tally::rises_at).max();
+        let rises_at = self.tallies.iter().filter(|tally| tally.left <= 0).map(Tally::rises_at).max();
         let window_is_over = self.newly_held || self.tallies.iter().any(Tally::is_confirmed_empty);
         if (self.doubts > 0 || rises_at.is_some()) && !window_is_over && self.flight.open() > 0 {
             let patience_ends = self.flight.last_sent_at + PATIENCE;
@@ -122,13 +121,8 @@ impl Ledger {
 
     fn space(&mut self, now: Instant) -> Result<(), Pause> {
         let last = self.last_spaced_at;
-        let announced =
-            self.tallies.iter().min_by_key(|tally| tally.left).map(|tally| tally.even_gap(last));
-        let gap = self
-            .ceilings()
-            .map(|ceiling| share(ceiling.window, ceiling.limit))
-            .chain(announced)
-            .max();
+        let announced = self.tallies.iter().min_by_key(|tally| tally.left).map(|tally| tally.even_gap(last));
+        let gap = self.ceilings().map(|ceiling| share(ceiling.window, ceiling.limit)).chain(announced).max();
         let due = if self.flight.sent == 0 { now } else { after(last, gap.unwrap_or_default()) };
         if now < due {
             return Err(Pause::Spacing(due));
@@ -143,16 +137,10 @@ impl Ledger {
 
     /// The snapshot, without what only the queue knows.
     pub fn budget(&self, now: Instant) -> Budget {
-        let announced = self
-            .tallies
-            .iter()
-            .map(|tally| (tally.left.max(0).cast_unsigned(), tally.limit, Some(tally.rises_at())));
-        let counted = self
-            .ceilings()
-            .map(|own| (own.left(self.in_flight, now), Some(own.limit), own.rises_at(now)));
-        let tightest = announced
-            .chain(counted)
-            .min_by_key(|&(left, _, rises_at)| (left, std::cmp::Reverse(rises_at)));
+        let announced =
+            self.tallies.iter().map(|tally| (tally.left.max(0).cast_unsigned(), tally.limit, Some(tally.rises_at())));
+        let counted = self.ceilings().map(|own| (own.left(self.in_flight, now), Some(own.limit), own.rises_at(now)));
+        let tightest = announced.chain(counted).min_by_key(|&(left, _, rises_at)| (left, std::cmp::Reverse(rises_at)));
         Budget {
             limit: tightest.and_then(|(_, limit, _)| limit),
             remaining: tightest.map(|(left, ..)| left),
@@ -165,10 +153,7 @@ impl Ledger {
 
     /// True once each time that a policy falls to a tenth of its limit.
     pub fn has_just_run_low(&mut self) -> bool {
-        let low = self
-            .tallies
-            .iter()
-            .any(|tally| tally.left <= (tally.limit.unwrap_or(0) / 10).cast_signed());
+        let low = self.tallies.iter().any(|tally| tally.left <= (tally.limit.unwrap_or(0) / 10).cast_signed());
         !std::mem::replace(&mut self.low, low) && low
     }
 

@@ -37,20 +37,14 @@ impl Ledger {
     pub fn record(&mut self, ticket: &Ticket, outcome: Outcome, now: Instant) -> Option<Duration> {
         self.in_flight -= 1;
         if !matches!(outcome, Outcome::Unsent) {
-            self.configured
-                .iter_mut()
-                .chain(&mut self.declared)
-                .for_each(|ceiling| ceiling.record(now));
+            self.configured.iter_mut().chain(&mut self.declared).for_each(|ceiling| ceiling.record(now));
         }
         if !self.flight.is_current(ticket) {
             // Its numbers are those of a window that is over. A wait that it names still binds.
             let Outcome::Answered(Answer { refused: true, reading, .. }) = outcome else {
                 return None;
             };
-            return reading
-                .retry_after
-                .filter(|wait| !wait.is_zero())
-                .map(|wait| self.hold(wait, now));
+            return reading.retry_after.filter(|wait| !wait.is_zero()).map(|wait| self.hold(wait, now));
         }
         let mut hold = None;
         match outcome {
@@ -94,18 +88,12 @@ impl Ledger {
             let (Unit::Requests, Some(remaining)) = (policy.unit, policy.remaining) else {
                 continue;
             };
-            let position =
-                policies[..index].iter().filter(|earlier| earlier.name == policy.name).count();
+            let position = policies[..index].iter().filter(|earlier| earlier.name == policy.name).count();
             let Some(slot) = self.slot(policy, position, ticket) else { continue };
             mentioned |= 1 << slot;
             self.rounding.learn_from_policy(policy);
             let reset = policy.reset_after.map(|reset| self.rounding.allow_for(reset));
-            self.tallies[slot].observe(
-                &Report { policy, remaining, reset },
-                ticket,
-                &self.flight,
-                now,
-            );
+            self.tallies[slot].observe(&Report { policy, remaining, reset }, ticket, &self.flight, now);
         }
 
         // A gateway's error hides whether the request was counted. Any other silence means that it was not.
@@ -126,18 +114,10 @@ impl Ledger {
     }
 
     fn slot(&mut self, policy: &Policy, position: usize, ticket: &Ticket) -> Option<usize> {
-        let known = self
-            .tallies
-            .iter()
-            .position(|tally| tally.position == position && tally.name == policy.name);
+        let known = self.tallies.iter().position(|tally| tally.position == position && tally.name == policy.name);
         known.or_else(|| {
             (self.tallies.len() < MOST_TALLIES).then(|| {
-                self.tallies.push(Tally::new(
-                    policy.name.clone(),
-                    position,
-                    self.assumed_window,
-                    ticket,
-                ));
+                self.tallies.push(Tally::new(policy.name.clone(), position, self.assumed_window, ticket));
                 self.tallies.len() - 1
             })
         })
@@ -145,20 +125,12 @@ impl Ledger {
 
     /// Counts here when the server states a limit and its window, but never what is left.
     fn declare(&mut self, policies: &[Policy], now: Instant) {
-        let stated = policies
-            .iter()
-            .filter(|policy| self.tallies.is_empty() && policy.unit == Unit::Requests);
-        let shortest = stated
-            .filter_map(|policy| policy.window.zip(policy.limit.filter(|&limit| limit > 0)))
-            .min();
+        let stated = policies.iter().filter(|policy| self.tallies.is_empty() && policy.unit == Unit::Requests);
+        let shortest = stated.filter_map(|policy| policy.window.zip(policy.limit.filter(|&limit| limit > 0))).min();
         match (shortest, &mut self.declared) {
             (None, declared) => *declared = None,
-            (Some((window, limit)), Some(ceiling)) => {
-                (ceiling.limit, ceiling.window) = (limit, window)
-            }
-            (Some((window, limit)), declared) => {
-                declared.insert(Ceiling::new(limit, window)).record(now)
-            }
+            (Some((window, limit)), Some(ceiling)) => (ceiling.limit, ceiling.window) = (limit, window),
+            (Some((window, limit)), declared) => declared.insert(Ceiling::new(limit, window)).record(now),
         }
     }
 
@@ -175,13 +147,8 @@ impl Ledger {
     }
 
     fn wait_for_other_units(&self, reading: &Reading) -> Option<Duration> {
-        let spent = reading
-            .policies
-            .iter()
-            .filter(|policy| policy.unit == Unit::Other && policy.remaining == Some(0));
-        spent
-            .map(|policy| policy.reset_after.or(policy.window).unwrap_or(self.assumed_window))
-            .max()
+        let spent = reading.policies.iter().filter(|policy| policy.unit == Unit::Other && policy.remaining == Some(0));
+        spent.map(|policy| policy.reset_after.or(policy.window).unwrap_or(self.assumed_window)).max()
     }
 
     fn refuse(&mut self, answer: &Answer, now: Instant) -> Duration {
@@ -205,10 +172,8 @@ impl Ledger {
         if let Some(told) = answer.reading.retry_after {
             self.rounding.learn_from_wait(told);
             // A reset within the next second is the same moment, rounded the other way.
-            let rounded_up =
-                reset.filter(|&reset| reset > told && reset - told <= Duration::from_secs(1));
-            return (!told.is_zero())
-                .then(|| self.rounding.allow_for(told).max(rounded_up.unwrap_or_default()));
+            let rounded_up = reset.filter(|&reset| reset > told && reset - told <= Duration::from_secs(1));
+            return (!told.is_zero()).then(|| self.rounding.allow_for(told).max(rounded_up.unwrap_or_default()));
         }
         match tightest?.remaining {
             Some(0) => {

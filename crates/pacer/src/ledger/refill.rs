@@ -30,8 +30,7 @@ impl Refill {
         let point @ (used, seconds) = (used as f64, reset.as_secs_f64());
         let rounding = seconds / 50.0 + if reset.subsec_nanos() == 0 { 1.0 } else { 0.005 };
         let pace = ((seconds - rounding) / used, (seconds + rounding) / (used - 1.0));
-        let Some(fit) = self.0.as_mut().filter(|fit| fit.pace.0 <= pace.1 && pace.0 <= fit.pace.1)
-        else {
+        let Some(fit) = self.0.as_mut().filter(|fit| fit.pace.0 <= pace.1 && pace.0 <= fit.pace.1) else {
             self.0 = Some(Fit { pace, ends: [point; 2], steps: 0, steady: false });
             return reset;
         };
@@ -58,8 +57,7 @@ impl Rounding {
         let Some(reset) = policy.reset_after.filter(|reset| reset.subsec_nanos() == 0) else {
             return;
         };
-        let opens_window =
-            policy.remaining.is_some_and(|remaining| policy.limit == Some(remaining + 1));
+        let opens_window = policy.remaining.is_some_and(|remaining| policy.limit == Some(remaining + 1));
         if opens_window && !policy.reset_is_absolute {
             match policy.window {
                 Some(window) => self.truncates = window.checked_sub(SECOND) == Some(reset),

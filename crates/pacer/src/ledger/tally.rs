@@ -124,8 +124,7 @@ impl Tally {
             self.lowered = (flight.sent, remaining);
         }
 
-        let opens_window =
-            self.limit == Some(report.remaining + 1) || (raised && remaining > self.window_lowest);
+        let opens_window = self.limit == Some(report.remaining + 1) || (raised && remaining > self.window_lowest);
         if opens_window || ticket.sent_at >= self.window_ends {
             (self.window_ends, self.window_lowest) = (after(now, self.window), remaining);
         }
@@ -134,9 +133,7 @@ impl Tally {
         let rise = self.next_rise(report).map(|wait| after(now, wait));
         match self.lowest {
             Some(lowest) if remaining > lowest => {}
-            Some(lowest) if remaining == lowest => {
-                self.announced_rise = self.announced_rise.max(rise)
-            }
+            Some(lowest) if remaining == lowest => self.announced_rise = self.announced_rise.max(rise),
             _ => (self.lowest, self.announced_rise) = (Some(remaining), rise),
         }
     }

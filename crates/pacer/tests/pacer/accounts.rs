@@ -27,11 +27,7 @@ async fn a_credential_has_its_own_queue_and_a_passing_value_does_not() {
     ] {
         let rig = rig();
         for value in ["a", "b", "a"].map(|text| value.replace('#', text)) {
-            let request = if name == "?" {
-                rig.get(format!("?{value}"))
-            } else {
-                rig.get("").header(name, value)
-            };
+            let request = if name == "?" { rig.get(format!("?{value}")) } else { rig.get("").header(name, value) };
             request.send().await.unwrap();
         }
         assert_eq!(rig.pacer.budgets().len(), queues, "{name} {value}");
@@ -41,16 +37,8 @@ async fn a_credential_has_its_own_queue_and_a_passing_value_does_not() {
 #[tokio::test(start_paused = true)]
 async fn an_account_replaces_the_credential_but_not_the_origin() {
     let rig = rig();
-    for (url, token) in
-        [("http://a.invalid/1", 1), ("http://a.invalid/2", 2), ("https://a.invalid:8/", 1)]
-    {
-        rig.client
-            .get(url)
-            .bearer_auth(token)
-            .with_extension(Account::new("team"))
-            .send()
-            .await
-            .unwrap();
+    for (url, token) in [("http://a.invalid/1", 1), ("http://a.invalid/2", 2), ("https://a.invalid:8/", 1)] {
+        rig.client.get(url).bearer_auth(token).with_extension(Account::new("team")).send().await.unwrap();
     }
     let origins: Vec<_> = rig.pacer.budgets().into_iter().map(|budget| budget.origin).collect();
     assert_eq!(origins, ["http://a.invalid", "https://a.invalid:8"]);

@@ -7,19 +7,10 @@ use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use paceline_pacer::headers::{Reading, read};
 use serde_json::Value;
 
-fn read_pairs<'a>(
-    status: u16,
-    pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
-    now: &str,
-) -> Reading {
+fn read_pairs<'a>(status: u16, pairs: impl IntoIterator<Item = (&'a str, &'a str)>, now: &str) -> Reading {
     let headers: HeaderMap = pairs
         .into_iter()
-        .map(|(name, value)| {
-            (
-                name.parse::<HeaderName>().unwrap(),
-                HeaderValue::from_bytes(value.as_bytes()).unwrap(),
-            )
-        })
+        .map(|(name, value)| (name.parse::<HeaderName>().unwrap(), HeaderValue::from_bytes(value.as_bytes()).unwrap()))
         .collect();
     read(
         StatusCode::from_u16(status).unwrap(),
@@ -33,12 +24,7 @@ fn summary(reading: &Reading) -> [Option<f64>; 4] {
     let policy = reading.tightest().cloned().unwrap_or_default();
     let count = |count: Option<u64>| count.map(|count| count as f64);
     let seconds = |wait: Option<Duration>| wait.map(|wait| wait.as_millis() as f64 / 1000.0);
-    [
-        count(policy.limit),
-        count(policy.remaining),
-        seconds(policy.reset_after),
-        seconds(reading.retry_after),
-    ]
+    [count(policy.limit), count(policy.remaining), seconds(policy.reset_after), seconds(reading.retry_after)]
 }
 
 #[test]
@@ -48,13 +34,8 @@ fn reads_the_sample_of_dialects() {
     for case in cases {
         let pairs = case["headers"].as_array().unwrap().iter();
         let pairs = pairs.map(|pair| (pair[0].as_str().unwrap(), pair[1].as_str().unwrap()));
-        let reading = read_pairs(
-            case["status"].as_u64().unwrap() as u16,
-            pairs,
-            case["now"].as_str().unwrap(),
-        );
-        let expected = ["limit", "remaining", "reset_after_s", "retry_after_s"]
-            .map(|key| case["expect"][key].as_f64());
+        let reading = read_pairs(case["status"].as_u64().unwrap() as u16, pairs, case["now"].as_str().unwrap());
+        let expected = ["limit", "remaining", "reset_after_s", "retry_after_s"].map(|key| case["expect"][key].as_f64());
         assert_eq!(summary(&reading), expected, "{}", case["name"]);
     }
 }
@@ -95,9 +76,7 @@ X-RateLimit-Limit: 60 | X-RateLimit-Remaining: 9 | X-Storage-Quota-Remaining: 2 
 #[test]
 fn reads_unseen_providers_by_rule() {
     let mut wrong = Vec::new();
-    for (headers, expected) in
-        BEYOND_THE_SAMPLE.trim().lines().map(|case| case.split_once(" => ").unwrap())
-    {
+    for (headers, expected) in BEYOND_THE_SAMPLE.trim().lines().map(|case| case.split_once(" => ").unwrap()) {
         let pairs = headers.split(" | ").map(|line| line.split_once(": ").unwrap());
         let read = summary(&read_pairs(429, pairs, "2027-01-15T12:00:00Z"));
         if !read.into_iter().eq(expected.split(' ').map(|figure| figure.parse().ok())) {
@@ -109,43 +88,14 @@ fn reads_unseen_providers_by_rule() {
 
 #[test]
 fn garbage_never_panics() {
-    let pieces = [
-        "\"",
-        "\\",
-        ",",
-        ";",
-        "=",
-        "r",
-        "w",
-        "/",
-        "-",
-        ".",
-        " ",
-        "é",
-        "µs",
-        "Fri",
-        "h",
-        "0",
-        "999999999999999",
-    ];
-    let names = [
-        "ratelimit",
-        "ratelimit-policy",
-        "ratelimit-limit",
-        "ratelimit-used",
-        "ratelimit-reset",
-        "retry-after",
-    ];
+    let pieces =
+        ["\"", "\\", ",", ";", "=", "r", "w", "/", "-", ".", " ", "é", "µs", "Fri", "h", "0", "999999999999999"];
+    let names =
+        ["ratelimit", "ratelimit-policy", "ratelimit-limit", "ratelimit-used", "ratelimit-reset", "retry-after"];
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..20_000 {
-        let values = names.map(|_| {
-            (0..random.usize(..8)).map(|_| random.choice(pieces).unwrap()).collect::<String>()
-        });
-        let reading = read_pairs(
-            429,
-            names.into_iter().zip(values.iter().map(String::as_str)),
-            "2027-01-15T12:00:00Z",
-        );
+        let values = names.map(|_| (0..random.usize(..8)).map(|_| random.choice(pieces).unwrap()).collect::<String>());
+        let reading = read_pairs(429, names.into_iter().zip(values.iter().map(String::as_str)), "2027-01-15T12:00:00Z");
         assert!(reading.policies.len() <= 32);
     }
 }

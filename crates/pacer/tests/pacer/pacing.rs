@@ -5,11 +5,7 @@ use paceline_pacer::Pacer;
 use crate::rig::{Reply, Rig, budget, reply, seconds};
 
 /// A fixed window that gives `announce` the status, what is left and the exact time to the reset.
-fn fixed_window(
-    limit: u64,
-    window: f64,
-    announce: fn(u16, u64, f64) -> Reply,
-) -> impl FnMut(usize, f64) -> Reply {
+fn fixed_window(limit: u64, window: f64, announce: fn(u16, u64, f64) -> Reply) -> impl FnMut(usize, f64) -> Reply {
     let (mut ends, mut used) = (0.0, 0);
     move |_, now| {
         if now >= ends {
@@ -38,11 +34,8 @@ async fn a_half_spent_window_is_probed_spent_and_probed_again() {
 #[tokio::test(start_paused = true)]
 async fn a_late_answer_neither_raises_the_budget_nor_revives_an_old_window() {
     for lateness in [1.0, 5.5] {
-        let old =
-            [budget(200, 3, 2, 5), budget(200, 3, 1, 5).after(lateness), budget(200, 3, 0, 5)];
-        let rig = Rig::new(Pacer::new(), move |number, _| {
-            old.get(number).cloned().unwrap_or(budget(200, 3, 0, 2))
-        });
+        let old = [budget(200, 3, 2, 5), budget(200, 3, 1, 5).after(lateness), budget(200, 3, 0, 5)];
+        let rig = Rig::new(Pacer::new(), move |number, _| old.get(number).cloned().unwrap_or(budget(200, 3, 0, 2)));
         rig.burst(5).await;
         rig.assert_times(&[0.0, 0.01, 0.01, 5.02, 7.03]);
     }
@@ -50,8 +43,7 @@ async fn a_late_answer_neither_raises_the_budget_nor_revives_an_old_window() {
 
 #[tokio::test(start_paused = true)]
 async fn a_late_answer_does_not_give_back_what_a_rival_took() {
-    let replies =
-        [budget(200, 100, 90, 5), budget(200, 100, 89, 5).after(1.0), budget(200, 100, 0, 5)];
+    let replies = [budget(200, 100, 90, 5), budget(200, 100, 89, 5).after(1.0), budget(200, 100, 0, 5)];
     let rig = Rig::scripted(Pacer::new(), replies);
     rig.burst(3).await;
     assert_eq!(rig.pacer.budgets()[0].remaining, Some(0));
@@ -59,8 +51,7 @@ async fn a_late_answer_does_not_give_back_what_a_rival_took() {
 
 #[tokio::test(start_paused = true)]
 async fn every_policy_is_tracked() {
-    let both =
-        |minute, day| reply(200, format!("ratelimit: min;r={minute};t=2, day;r={day};t=100"));
+    let both = |minute, day| reply(200, format!("ratelimit: min;r={minute};t=2, day;r={day};t=100"));
     let rig = Rig::scripted(Pacer::new(), [both(0, 2), both(9, 1), both(8, 0), both(9, 9)]);
     rig.burst(4).await;
     rig.assert_times(&[0.0, 2.01, 2.02, 102.03]);
@@ -68,9 +59,7 @@ async fn every_policy_is_tracked() {
 
 #[tokio::test(start_paused = true)]
 async fn a_token_budget_holds_the_queue_only_at_zero() {
-    let tokens = |left| {
-        reply(200, format!("x-ratelimit-remaining-tokens: {left}\nx-ratelimit-reset-tokens: 3s"))
-    };
+    let tokens = |left| reply(200, format!("x-ratelimit-remaining-tokens: {left}\nx-ratelimit-reset-tokens: 3s"));
     let rig = Rig::scripted(Pacer::new(), [tokens(1), tokens(0), tokens(0), tokens(50)]);
     rig.burst(3).await;
     rig.burst(1).await;
@@ -113,9 +102,7 @@ async fn a_bucket_whose_reset_means_full_is_not_left_to_fill() {
     let forms: [fn(u16, f64) -> Reply; 3] = [
         |status, level| budget(status, 60, level as u64, format!("{:.3}s", 60.0 - level)),
         |status, level| budget(status, 60, level as u64, (60.0 - level).ceil()),
-        |status, level| {
-            reply(status, format!("x-shop-api-call-limit: {}/60", (60.0 - level).ceil()))
-        },
+        |status, level| reply(status, format!("x-shop-api-call-limit: {}/60", (60.0 - level).ceil())),
     ];
     for announce in forms {
         let (mut level, mut last) = (60.0_f64, 0.0);
@@ -127,11 +114,7 @@ async fn a_bucket_whose_reset_means_full_is_not_left_to_fill() {
         });
         rig.burst(70).await;
         let finished = rig.arrivals().last().unwrap().at;
-        assert!(
-            rig.refusals() == 0 && finished < 11.5,
-            "{} refusals in {finished} s",
-            rig.refusals()
-        );
+        assert!(rig.refusals() == 0 && finished < 11.5, "{} refusals in {finished} s", rig.refusals());
     }
 }
 

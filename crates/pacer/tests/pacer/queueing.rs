@@ -26,12 +26,7 @@ async fn tasks_are_served_in_order_of_arrival() {
 async fn cancelled_requests_spend_nothing_and_block_nobody() {
     let rig = Rig::scripted(Pacer::new(), [budget(200, 1, 0, 5)]);
     rig.burst(1).await;
-    join_all(
-        (0..100).map(|number| {
-            timeout(seconds(if number < 99 { 1.0 } else { 99.0 }), rig.get("").send())
-        }),
-    )
-    .await;
+    join_all((0..100).map(|number| timeout(seconds(if number < 99 { 1.0 } else { 99.0 }), rig.get("").send()))).await;
     rig.assert_times(&[0.0, 5.01]);
     let budget = &rig.pacer.budgets()[0];
     assert_eq!((budget.queued, budget.in_flight), (0, 0));
@@ -47,10 +42,7 @@ async fn a_cancelled_probe_is_replaced() {
 
 #[tokio::test(start_paused = true)]
 async fn every_waiter_wakes_when_the_limit_changes() {
-    let rig = Rig::scripted(
-        Pacer::new(),
-        [budget(200, 9, 0, 2), budget(200, 1, 0, 1), budget(200, 100, 99, 60)],
-    );
+    let rig = Rig::scripted(Pacer::new(), [budget(200, 9, 0, 2), budget(200, 1, 0, 1), budget(200, 100, 99, 60)]);
     rig.burst(5).await;
     rig.assert_times(&[0.0, 2.01, 3.02, 3.03, 3.03]);
 }
@@ -59,26 +51,17 @@ async fn every_waiter_wakes_when_the_limit_changes() {
 async fn a_full_queue_is_an_error() {
     let rig = Rig::scripted(Pacer::builder().queue_size(2).build(), [budget(200, 1, 0, 1)]);
     let mut results = join_all((0..4).map(|number| rig.get(number).send())).await;
-    assert!(matches!(
-        Error::try_from(results.pop().unwrap().unwrap_err()),
-        Ok(Error::QueueFull { size: 2 })
-    ));
+    assert!(matches!(Error::try_from(results.pop().unwrap().unwrap_err()), Ok(Error::QueueFull { size: 2 })));
     assert!(results.iter().all(Result::is_ok));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_reset_beyond_the_maximum_fails_every_waiter_at_once() {
-    let rig =
-        Rig::scripted(Pacer::builder().max_wait(seconds(10.0)).build(), [budget(200, 1, 0, 11)]);
-    let results =
-        timeout(seconds(1.0), join_all((0..4).map(|number| rig.get(number).send()))).await.unwrap();
+    let rig = Rig::scripted(Pacer::builder().max_wait(seconds(10.0)).build(), [budget(200, 1, 0, 11)]);
+    let results = timeout(seconds(1.0), join_all((0..4).map(|number| rig.get(number).send()))).await.unwrap();
     let errors = results.iter().filter_map(|result| Error::find(result.as_ref().err()?));
     assert_eq!(
-        errors
-            .filter(
-                |error| matches!(error, Error::WaitTooLong { wait, .. } if wait.as_secs() == 11)
-            )
-            .count(),
+        errors.filter(|error| matches!(error, Error::WaitTooLong { wait, .. } if wait.as_secs() == 11)).count(),
         3
     );
 }
@@ -88,10 +71,7 @@ async fn shows_budgets_and_events_without_the_credential() {
     let events = Arc::new(Mutex::new(Vec::new()));
     let seen = Arc::clone(&events);
     let pacer = Pacer::builder().on_event(move |event| seen.lock().push(event.clone())).build();
-    let rig = Rig::scripted(
-        pacer,
-        [budget(200, 20, 0, 5), reply(429, "retry-after: 3"), budget(200, 20, 19, 60)],
-    );
+    let rig = Rig::scripted(pacer, [budget(200, 20, 0, 5), reply(429, "retry-after: 3"), budget(200, 20, 19, 60)]);
     for _ in 0..2 {
         rig.get("hunter2?api_key=hunter2").bearer_auth("hunter2").send().await.unwrap();
     }
@@ -105,9 +85,6 @@ async fn shows_budgets_and_events_without_the_credential() {
         ]
     );
     let [budget] = &rig.pacer.budgets()[..] else { panic!("expected one budget") };
-    assert_eq!(
-        (budget.limit, budget.remaining, budget.reset_after),
-        (Some(20), Some(19), Some(seconds(60.0)))
-    );
+    assert_eq!((budget.limit, budget.remaining, budget.reset_after), (Some(20), Some(19), Some(seconds(60.0))));
     assert!(!format!("{:?} {budget:?} {:?}", events.lock(), rig.pacer).contains("hunter2"));
 }

@@ -29,21 +29,12 @@ async fn retries_by_cause() {
         (501, "", false, false),
     ];
     for (status, headers, repeatable, plain) in causes {
-        let requests = [
-            (Method::PUT, "", repeatable),
-            (Method::POST, "7", repeatable),
-            (Method::POST, "", plain),
-        ];
+        let requests = [(Method::PUT, "", repeatable), (Method::POST, "7", repeatable), (Method::POST, "", plain)];
         for (method, key, retried) in requests {
             let rig = Rig::scripted(Pacer::new(), [reply(status, headers), reply(200, "")]);
-            let request =
-                rig.client.request(method.clone(), URL).header("idempotency-key", key).body("a");
+            let request = rig.client.request(method.clone(), URL).header("idempotency-key", key).body("a");
             let answer = request.send().await.unwrap().status();
-            assert_eq!(
-                answer,
-                if retried { 200 } else { status },
-                "{method} {key:?} after {status} {headers}"
-            );
+            assert_eq!(answer, if retried { 200 } else { status }, "{method} {key:?} after {status} {headers}");
         }
     }
 }
@@ -60,8 +51,7 @@ async fn a_connection_that_never_opened_is_retried_for_any_method() {
             seen.lock().push(*cause);
         }
     });
-    let request =
-        client(&pacer.build()).build().post(format!("http://{}", socket.local_addr().unwrap()));
+    let request = client(&pacer.build()).build().post(format!("http://{}", socket.local_addr().unwrap()));
     assert!(request.send().await.unwrap_err().is_connect());
     assert_eq!(*causes.lock(), [Cause::Unreachable; 4]);
 }
@@ -85,10 +75,7 @@ async fn waits_by_the_best_evidence() {
 
 #[tokio::test(start_paused = true)]
 async fn without_a_reset_a_refusal_waits_for_the_rest_of_the_window() {
-    let rig = Rig::scripted(
-        Pacer::new(),
-        [budget(200, 9, 8, ""), budget(429, 9, 0, ""), budget(200, 9, 8, "")],
-    );
+    let rig = Rig::scripted(Pacer::new(), [budget(200, 9, 8, ""), budget(429, 9, 0, ""), budget(200, 9, 8, "")]);
     rig.burst(1).await;
     tokio::time::sleep(Duration::from_secs(40)).await;
     rig.burst(1).await;
@@ -97,29 +84,20 @@ async fn without_a_reset_a_refusal_waits_for_the_rest_of_the_window() {
 
 #[tokio::test(start_paused = true)]
 async fn backs_off_from_one_second_to_thirty_and_returns_the_last_response() {
-    for failure in [
-        reply(429, ""),
-        reply(429, "retry-after: 0"),
-        reply(429, "retry-after: soon"),
-        reply(500, ""),
-    ] {
+    for failure in [reply(429, ""), reply(429, "retry-after: 0"), reply(429, "retry-after: soon"), reply(500, "")] {
         let rig = Rig::scripted(Pacer::builder().attempts(9).build(), [failure.after(0.0)]);
         assert!(rig.get("").send().await.unwrap().status().as_u16() >= 429);
         let waits: Vec<_> = rig.arrivals().windows(2).map(|pair| pair[1].at - pair[0].at).collect();
         let least = [1.0, 2.0, 4.0, 8.0, 16.0, 24.0, 24.0, 24.0];
-        let fits =
-            waits.iter().zip(least).all(|(wait, least)| (least..least * 1.28).contains(wait));
+        let fits = waits.iter().zip(least).all(|(wait, least)| (least..least * 1.28).contains(wait));
         assert!(waits.len() == 8 && fits, "{waits:?}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_holds_the_queue_and_one_probe_goes_first() {
-    for refusal in
-        [reply(429, "ratelimit-remaining: 7\nretry-after: 5"), reply(403, "retry-after: 5")]
-    {
-        let rig =
-            Rig::scripted(Pacer::new(), [refusal, reply(200, "ratelimit-remaining: 7").after(1.0)]);
+    for refusal in [reply(429, "ratelimit-remaining: 7\nretry-after: 5"), reply(403, "retry-after: 5")] {
+        let rig = Rig::scripted(Pacer::new(), [refusal, reply(200, "ratelimit-remaining: 7").after(1.0)]);
         rig.burst(3).await;
         rig.assert_times(&[0.0, 5.01, 6.01, 6.01]);
         assert_eq!(rig.arrivals()[1].path, "/0");
@@ -136,13 +114,10 @@ async fn a_streamed_body_is_sent_once() {
 
 #[tokio::test(start_paused = true)]
 async fn a_wait_of_a_year_is_an_error_that_carries_it() {
-    let (rig, started) =
-        (Rig::scripted(Pacer::new(), [reply(429, "retry-after: 31536000")]), Instant::now());
+    let (rig, started) = (Rig::scripted(Pacer::new(), [reply(429, "retry-after: 31536000")]), Instant::now());
     for answered in [true, false] {
         let error = rig.get("").send().await.unwrap_err();
-        let Some(Error::WaitTooLong { wait, refusal, .. }) = Error::find(&error) else {
-            panic!("{error}")
-        };
+        let Some(Error::WaitTooLong { wait, refusal, .. }) = Error::find(&error) else { panic!("{error}") };
         assert_eq!((wait.as_secs(), refusal.is_some()), (31_536_000, answered));
     }
     assert_eq!((rig.arrivals().len(), started.elapsed().as_secs()), (1, 0));
@@ -150,48 +125,21 @@ async fn a_wait_of_a_year_is_an_error_that_carries_it() {
 
 #[tokio::test(start_paused = true)]
 async fn extreme_headers_and_settings_end_without_a_panic_or_a_spin() {
-    let values = [
-        "0",
-        "1",
-        "-1",
-        "0.000000001",
-        "999999999",
-        "999999999999999",
-        "999999999999999h",
-        "1/0",
-        "\"",
-        "",
-    ];
-    let names = [
-        "limit",
-        "remaining",
-        "used",
-        "reset",
-        "window",
-        "retry-after",
-        "remaining-tokens",
-        "reset-tokens",
-    ];
+    let values = ["0", "1", "-1", "0.000000001", "999999999", "999999999999999", "999999999999999h", "1/0", "\"", ""];
+    let names = ["limit", "remaining", "used", "reset", "window", "retry-after", "remaining-tokens", "reset-tokens"];
     for seed in 0..400 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let window =
-            random.choice([Duration::ZERO, Duration::from_secs(60), Duration::MAX]).unwrap();
-        let mut pacer = Pacer::builder()
-            .window(window)
-            .even_spacing(random.bool())
-            .max_wait(Duration::from_secs(99));
+        let window = random.choice([Duration::ZERO, Duration::from_secs(60), Duration::MAX]).unwrap();
+        let mut pacer = Pacer::builder().window(window).even_spacing(random.bool()).max_wait(Duration::from_secs(99));
         if random.bool() {
             pacer = pacer.limit(random.choice([0, 3, u64::MAX]).unwrap());
         }
         let rig = Rig::new(pacer.build(), move |_, _| {
-            let headers =
-                names.map(|name| format!("ratelimit-{name}: {}\n", random.choice(values).unwrap()));
+            let headers = names.map(|name| format!("ratelimit-{name}: {}\n", random.choice(values).unwrap()));
             reply(random.choice([200, 200, 403, 429, 500, 503]).unwrap(), headers.concat())
         });
         let calls = futures_util::future::join_all((0..8).map(|number| rig.get(number).send()));
-        tokio::time::timeout(Duration::from_secs(8 * 5 * 110), calls)
-            .await
-            .expect("a wait without end");
+        tokio::time::timeout(Duration::from_secs(8 * 5 * 110), calls).await.expect("a wait without end");
         assert!(rig.arrivals().len() <= 8 * 5);
     }
 }

@@ -8,9 +8,7 @@ use http::Extensions;
 use paceline_pacer::Pacer;
 use parking_lot::Mutex;
 use reqwest::{Request, Response};
-use reqwest_middleware::{
-    ClientBuilder, ClientWithMiddleware, Middleware, Next, RequestBuilder, Result,
-};
+use reqwest_middleware::{ClientBuilder, ClientWithMiddleware, Middleware, Next, RequestBuilder, Result};
 use tokio::time::{Instant, sleep};
 
 pub const URL: &str = "http://api.invalid/";
@@ -41,12 +39,7 @@ pub fn reply(status: u16, headers: impl Into<String>) -> Reply {
 }
 
 pub fn budget(status: u16, limit: u64, remaining: u64, reset: impl std::fmt::Display) -> Reply {
-    reply(
-        status,
-        format!(
-            "ratelimit-limit: {limit}\nratelimit-remaining: {remaining}\nratelimit-reset: {reset}"
-        ),
-    )
+    reply(status, format!("ratelimit-limit: {limit}\nratelimit-remaining: {remaining}\nratelimit-reset: {reset}"))
 }
 
 impl Reply {
@@ -79,11 +72,7 @@ impl Rig {
     pub fn new(pacer: Pacer, answer: impl FnMut(usize, f64) -> Reply + Send + 'static) -> Self {
         fastrand::seed(1);
         let arrivals = Arc::default();
-        let server = Server {
-            answer: Mutex::new(answer),
-            started: Instant::now(),
-            arrivals: Arc::clone(&arrivals),
-        };
+        let server = Server { answer: Mutex::new(answer), started: Instant::now(), arrivals: Arc::clone(&arrivals) };
         Self { client: client(&pacer).with(server).build(), pacer, arrivals }
     }
 
@@ -116,10 +105,7 @@ impl Rig {
     pub fn assert_times(&self, expected: &[f64]) {
         let times: Vec<_> = self.arrivals().iter().map(|arrival| arrival.at).collect();
         let close = |(time, due): (&f64, &f64)| (*due - 1e-6..due * 1.021 + 0.005).contains(time);
-        assert!(
-            times.len() == expected.len() && times.iter().zip(expected).all(close),
-            "{times:?}, not {expected:?}"
-        );
+        assert!(times.len() == expected.len() && times.iter().zip(expected).all(close), "{times:?}, not {expected:?}");
     }
 }
 
@@ -128,11 +114,7 @@ impl<F: FnMut(usize, f64) -> Reply + Send + 'static> Middleware for Server<F> {
     async fn handle(&self, request: Request, _: &mut Extensions, _: Next<'_>) -> Result<Response> {
         let (number, at) = (self.arrivals.lock().len(), self.started.elapsed().as_secs_f64());
         let reply = self.answer.lock()(number, at);
-        self.arrivals.lock().push(Arrival {
-            at,
-            path: request.url().path().to_owned(),
-            status: reply.status,
-        });
+        self.arrivals.lock().push(Arrival { at, path: request.url().path().to_owned(), status: reply.status });
         sleep(seconds(reply.delay)).await;
         let mut response = http::Response::builder().status(reply.status);
         for (name, value) in reply.headers.lines().filter_map(|line| line.split_once(": ")) {

@@ -36,17 +36,11 @@ struct Limiter {
 impl Limiter {
     fn new(quota: Quota) -> Self {
         let clock = Clock::manual();
-        Self {
-            quota,
-            store: MemoryStore::with_clock(clock.clone()),
-            clock,
-            last_check: Mutex::new(Instant::now()),
-        }
+        Self { quota, store: MemoryStore::with_clock(clock.clone()), clock, last_check: Mutex::new(Instant::now()) }
     }
 
     fn check(&self) -> Decision {
-        self.clock
-            .advance(std::mem::replace(&mut *self.last_check.lock(), Instant::now()).elapsed());
+        self.clock.advance(std::mem::replace(&mut *self.last_check.lock(), Instant::now()).elapsed());
         self.store.check(&(), &self.quota, 1)
     }
 }
@@ -67,12 +61,7 @@ struct HangUp(Arc<tokio::sync::Notify>);
 
 #[async_trait::async_trait]
 impl Middleware for Network {
-    async fn handle(
-        &self,
-        _: Request,
-        extensions: &mut Extensions,
-        _: Next<'_>,
-    ) -> Result<Response> {
+    async fn handle(&self, _: Request, extensions: &mut Extensions, _: Next<'_>) -> Result<Response> {
         let latency = || Duration::from_millis(fastrand::u64(1..120));
         let (server, (answer, answered)) = (Arc::clone(&self.0), oneshot::channel());
         // A task of its own, since a request that has left arrives whether or not its caller still waits.
@@ -93,11 +82,9 @@ impl Server {
     fn answer(&self) -> Response {
         let decision = self.limiter.check();
         let now = UNIX_EPOCH + Duration::from_secs(1_800_000_000) + self.started.elapsed();
-        let mut headers =
-            HeaderMap::from_iter([(DATE, httpdate::fmt_http_date(now).parse().unwrap())]);
+        let mut headers = HeaderMap::from_iter([(DATE, httpdate::fmt_http_date(now).parse().unwrap())]);
         write_headers(&mut headers, self.style, &self.limiter.quota, &decision, now);
-        let (count, status) =
-            if decision.is_admitted() { (&self.admitted, 200) } else { (&self.refused, 429) };
+        let (count, status) = if decision.is_admitted() { (&self.admitted, 200) } else { (&self.refused, 429) };
         count.fetch_add(1, Relaxed);
         let mut response = http::Response::builder().status(status).body("").unwrap();
         *response.headers_mut() = headers;
@@ -171,18 +158,8 @@ impl Scenario {
             rival.abort();
         }
         let ideal = ideal.await.unwrap()[server.admitted.load(Relaxed) as usize - 1];
-        let lost = results
-            .iter()
-            .flatten()
-            .filter(|result| !result.as_ref().is_ok_and(|ok| ok.status() == 200));
-        Report {
-            limit,
-            lost: lost.count(),
-            refused: server.refused.load(Relaxed),
-            took,
-            ideal,
-            head_start,
-        }
+        let lost = results.iter().flatten().filter(|result| !result.as_ref().is_ok_and(|ok| ok.status() == 200));
+        Report { limit, lost: lost.count(), refused: server.refused.load(Relaxed), took, ideal, head_start }
     }
 }
 
@@ -206,17 +183,16 @@ async fn spend_a_third(server: Arc<Server>) {
 }
 
 fn scenarios(pairings: &[(Algorithm, HeaderStyle)], rival: bool) -> impl Iterator<Item = Scenario> {
-    pairings.iter().flat_map(move |&(algorithm, style)| {
-        seeds().map(move |seed| Scenario { algorithm, style, seed, rival })
-    })
+    pairings
+        .iter()
+        .flat_map(move |&(algorithm, style)| seeds().map(move |seed| Scenario { algorithm, style, seed, rival }))
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_sole_user_is_never_refused_and_close_to_the_ideal() {
     let full = ALGORITHMS.map(|algorithm| (algorithm, HeaderStyle::Full));
     let mut faults = Vec::new();
-    for scenario in scenarios(&[&full[..], &[(FixedWindow, HeaderStyle::Minimal)]].concat(), false)
-    {
+    for scenario in scenarios(&[&full[..], &[(FixedWindow, HeaderStyle::Minimal)]].concat(), false) {
         let report = scenario.run().await;
         let hidden = match scenario.style {
             // Up to a second in each window.
@@ -233,14 +209,12 @@ async fn a_sole_user_is_never_refused_and_close_to_the_ideal() {
 
 #[tokio::test(start_paused = true)]
 async fn no_request_is_lost_to_a_rival_or_to_minimal_headers() {
-    let [full, minimal] =
-        [HeaderStyle::Full, HeaderStyle::Minimal].map(|style| ALGORITHMS.map(|each| (each, style)));
+    let [full, minimal] = [HeaderStyle::Full, HeaderStyle::Minimal].map(|style| ALGORITHMS.map(|each| (each, style)));
     let mut faults = Vec::new();
     for scenario in scenarios(&[full, minimal].concat(), true).chain(scenarios(&minimal, false)) {
         let report = scenario.run().await;
         if report.lost > 0 {
-            faults
-                .push(format!("{scenario:?}: {} lost at a limit of {}", report.lost, report.limit));
+            faults.push(format!("{scenario:?}: {} lost at a limit of {}", report.lost, report.limit));
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");

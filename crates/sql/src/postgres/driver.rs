@@ -29,14 +29,7 @@ pub(crate) struct Postgres {
 
 impl Postgres {
     pub(super) fn new(client: Client, runtime: Runtime, patience: Duration) -> Self {
-        Self {
-            client,
-            runtime,
-            statements: HashMap::new(),
-            patience,
-            broken: false,
-            deadlocked: false,
-        }
+        Self { client, runtime, statements: HashMap::new(), patience, broken: false, deadlocked: false }
     }
 
     pub(crate) fn batch(&mut self, sql: &str) -> Result<()> {
@@ -56,10 +49,7 @@ impl Postgres {
         sink: RowSink<'_>,
     ) -> Result<()> {
         let statement = self.prepare(sql, || sql.to_owned())?;
-        let params = params
-            .iter()
-            .map(|value| value as &dyn ToSql)
-            .chain(keys.iter().map(|keys| keys as &dyn ToSql));
+        let params = params.iter().map(|value| value as &dyn ToSql).chain(keys.iter().map(|keys| keys as &dyn ToSql));
         let params: Vec<_> = params.collect();
         self.call(async |client| {
             let mut rows = pin!(client.query_raw(&statement, params).await?);
@@ -72,19 +62,12 @@ impl Postgres {
         })?
     }
 
-    pub(crate) fn insert(
-        &mut self,
-        head: &str,
-        tail: &str,
-        columns: usize,
-        mut values: &[Value<'_>],
-    ) -> Result<u64> {
+    pub(crate) fn insert(&mut self, head: &str, tail: &str, columns: usize, mut values: &[Value<'_>]) -> Result<u64> {
         let mut written = 0;
         for rows in INSERT_ROWS {
             while let Some((batch, rest)) = values.split_at_checked(rows * columns) {
                 let name = format!("{rows} {head} {tail}");
-                let statement =
-                    self.prepare(&name, || dialect::insert_statement(head, tail, rows, columns))?;
+                let statement = self.prepare(&name, || dialect::insert_statement(head, tail, rows, columns))?;
                 written += self.call(async |client| client.execute_raw(&statement, batch).await)?;
                 values = rest;
             }
@@ -109,10 +92,7 @@ impl Postgres {
             let append = "WITH last AS (SELECT COALESCE(MAX(position), 0) AS position FROM change_log),
                     pruned AS (DELETE FROM change_log WHERE position = (SELECT position FROM last) - $2)
                 INSERT INTO change_log SELECT position + 1, $1 FROM last";
-            self.execute(
-                append,
-                &[Value::Text(&changes.join("\n")), Value::Integer(CHANGES_KEPT)],
-            )?;
+            self.execute(append, &[Value::Text(&changes.join("\n")), Value::Integer(CHANGES_KEPT)])?;
         }
         self.batch("COMMIT").map_err(|error| Error::Unconfirmed(error.to_string()))
     }
@@ -134,16 +114,11 @@ impl Postgres {
         Ok(statement)
     }
 
-    fn call<T>(
-        &mut self,
-        request: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
-    ) -> Result<T> {
+    fn call<T>(&mut self, request: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>) -> Result<T> {
         if self.broken {
             return Err(Error::Unavailable("the connection to PostgreSQL was lost".to_owned()));
         }
-        let answer = self
-            .runtime
-            .block_on(async { tokio::time::timeout(self.patience, request(&self.client)).await });
+        let answer = self.runtime.block_on(async { tokio::time::timeout(self.patience, request(&self.client)).await });
         match answer {
             Ok(Ok(answer)) => Ok(answer),
             Ok(Err(error)) => Err(self.judge(&error)),
@@ -156,26 +131,16 @@ impl Postgres {
 
     fn judge(&mut self, error: &tokio_postgres::Error) -> Error {
         let code = error.code();
-        let is_fatal = error.as_db_error().is_some_and(|error| {
-            error.parsed_severity() != Some(tokio_postgres::error::Severity::Error)
-        });
-        let is_io =
-            std::error::Error::source(error).is_some_and(|source| source.is::<std::io::Error>());
+        let is_fatal = error
+            .as_db_error()
+            .is_some_and(|error| error.parsed_severity() != Some(tokio_postgres::error::Severity::Error));
+        let is_io = std::error::Error::source(error).is_some_and(|source| source.is::<std::io::Error>());
         // After a failover the old primary is read-only, and a new connection may find the new one.
-        self.broken = is_fatal
-            || is_io
-            || error.is_closed()
-            || code == Some(&SqlState::READ_ONLY_SQL_TRANSACTION);
+        self.broken = is_fatal || is_io || error.is_closed() || code == Some(&SqlState::READ_ONLY_SQL_TRANSACTION);
         self.deadlocked |= code == Some(&SqlState::T_R_DEADLOCK_DETECTED);
         // Connection, rollback, resources, locks, operator and system errors.
-        let may_pass = code.is_some_and(|code| {
-            matches!(&code.code()[..2], "08" | "40" | "53" | "55" | "57" | "58")
-        });
-        if self.broken || may_pass {
-            Error::Unavailable(describe(error))
-        } else {
-            Error::Fault(describe(error))
-        }
+        let may_pass = code.is_some_and(|code| matches!(&code.code()[..2], "08" | "40" | "53" | "55" | "57" | "58"));
+        if self.broken || may_pass { Error::Unavailable(describe(error)) } else { Error::Fault(describe(error)) }
     }
 }
 

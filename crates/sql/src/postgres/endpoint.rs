@@ -33,15 +33,12 @@ impl Endpoint {
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
                 Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", value)) => {
-                    root_file = Some(percent_decode_str(value).decode_utf8_lossy())
-                }
+                Some(("sslrootcert", value)) => root_file = Some(percent_decode_str(value).decode_utf8_lossy()),
                 _ => others.push(pair),
             }
         }
-        let mut config: Config = format!("{base}?{}", others.join("&"))
-            .parse()
-            .map_err(|error| Error::Fault(describe(&error)))?;
+        let mut config: Config =
+            format!("{base}?{}", others.join("&")).parse().map_err(|error| Error::Fault(describe(&error)))?;
         let (ssl_mode, tls) = tls::connector(mode, root_file.as_deref())?;
         config.ssl_mode(ssl_mode);
         if config.get_application_name().is_none() {
@@ -70,9 +67,7 @@ impl Endpoint {
         let time = self.config.get_connect_timeout().copied().unwrap_or(CONNECT_TIME)
             * self.config.get_hosts().len().max(1) as u32;
         let (client, connection) = runtime
-            .block_on(async {
-                tokio::time::timeout(time, self.config.connect(self.tls.clone())).await
-            })
+            .block_on(async { tokio::time::timeout(time, self.config.connect(self.tls.clone())).await })
             .map_err(|_| Error::Unavailable("no answer to the connection in time".to_owned()))?
             .map_err(|error| Error::Unavailable(describe(&error)))?;
         runtime.spawn(connection);

@@ -67,8 +67,7 @@ impl Membership {
 
     /// `None` when a live node stands in the way.
     fn take_place(&self) -> Result<Option<Connection>> {
-        let mut session =
-            Connection::Postgres(Box::new(self.endpoint.open(ANSWER_TIME, SESSION_SETTINGS)?));
+        let mut session = Connection::Postgres(Box::new(self.endpoint.open(ANSWER_TIME, SESSION_SETTINGS)?));
         let mode = if self.shared { "_shared" } else { "" };
         let try_lock = format!("SELECT pg_try_advisory_lock{mode}($1, hashtext(current_schema()))");
         let started = Instant::now();
@@ -110,17 +109,12 @@ impl Membership {
         let holders = "SELECT COUNT(*) FROM pg_locks
             WHERE locktype = 'advisory' AND granted AND classid = $1::int::oid AND objid = hashtext(current_schema())::oid
               AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
-        self.live_nodes
-            .store(tx.scalar::<u32>(holders, &params![NODES_LOCK])?.max(1), Ordering::Relaxed);
+        self.live_nodes.store(tx.scalar::<u32>(holders, &params![NODES_LOCK])?.max(1), Ordering::Relaxed);
         Ok(())
     }
 
     fn refusal(&self) -> Error {
-        let other = if self.shared {
-            "another node is using it without Redis"
-        } else {
-            "another node is using it"
-        };
+        let other = if self.shared { "another node is using it without Redis" } else { "another node is using it" };
         Error::Fault(format!(
             "{other}, and each would grant every key its full budget; give every node the same --redis"
         ))

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{
-    WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature,
-};
+use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -16,13 +14,9 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{Error, Result};
 
-pub(super) fn connector(
-    mode: &str,
-    root_file: Option<&str>,
-) -> Result<(SslMode, MakeRustlsConnect)> {
+pub(super) fn connector(mode: &str, root_file: Option<&str>) -> Result<(SslMode, MakeRustlsConnect)> {
     // Any public authority will sign for anyone's own name, so the system's roots prove nothing without the name.
-    let system_roots =
-        root_file == Some("system") || (root_file.is_none() && mode.starts_with("verify-"));
+    let system_roots = root_file == Some("system") || (root_file.is_none() && mode.starts_with("verify-"));
     let ssl_mode = match mode {
         "disable" => SslMode::Disable,
         "allow" | "prefer" if !system_roots => SslMode::Prefer,
@@ -35,11 +29,11 @@ pub(super) fn connector(
     };
     let certificates = match root_file {
         _ if system_roots => Some(rustls_native_certs::load_native_certs().certs),
-        Some(file) => {
-            Some(CertificateDer::pem_file_iter(file).and_then(Iterator::collect).map_err(
-                |error| Error::Fault(format!("cannot read sslrootcert {file}: {error}")),
-            )?)
-        }
+        Some(file) => Some(
+            CertificateDer::pem_file_iter(file)
+                .and_then(Iterator::collect)
+                .map_err(|error| Error::Fault(format!("cannot read sslrootcert {file}: {error}")))?,
+        ),
         None => None,
     };
     let roots = certificates.map(|certificates| {
@@ -47,14 +41,10 @@ pub(super) fn connector(
         roots.add_parsable_certificates(certificates);
         roots
     });
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but builds quickly and everywhere"
-    )]
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly and everywhere")]
     let provider = Arc::new(ring::default_provider());
     let checks_name = system_roots || mode == "verify-full";
-    let verifier =
-        Verifier { roots, checks_name, algorithms: provider.signature_verification_algorithms };
+    let verifier = Verifier { roots, checks_name, algorithms: provider.signature_verification_algorithms };
     let config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(|error| Error::Fault(error.to_string()))?
@@ -84,13 +74,7 @@ impl ServerCertVerifier for Verifier {
     ) -> Verdict<ServerCertVerified> {
         if let Some(roots) = &self.roots {
             let certificate = ParsedCertificate::try_from(certificate)?;
-            verify_server_cert_signed_by_trust_anchor(
-                &certificate,
-                roots,
-                intermediates,
-                now,
-                self.algorithms.all,
-            )?;
+            verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, self.algorithms.all)?;
             if self.checks_name {
                 verify_server_name(&certificate, name)?;
             }

@@ -12,9 +12,7 @@ impl ToSql for Value<'_> {
         match *self {
             Self::Null => Ok(IsNull::Yes),
             // A parameter beside a literal is inferred as narrow as the literal.
-            Self::Integer(integer) if *column == Type::INT4 => {
-                i32::try_from(integer)?.to_sql(column, out)
-            }
+            Self::Integer(integer) if *column == Type::INT4 => i32::try_from(integer)?.to_sql(column, out),
             Self::Integer(integer) => integer.to_sql_checked(column, out),
             Self::Text(text) => text.to_sql_checked(column, out),
             Self::Blob(blob) => blob.to_sql_checked(column, out),

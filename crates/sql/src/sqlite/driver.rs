@@ -14,7 +14,8 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Checkpoints run on another thread. The log starts over only when a write finds it fully checkpointed, so under
 /// unbroken writing the writer itself steps in, at 128 MiB.
-const WRITER_SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY;
+const WRITER_SETTINGS: &str =
+    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY;
     PRAGMA wal_autocheckpoint = 32768; PRAGMA journal_size_limit = 134217728";
 
 #[derive(Clone, Copy)]
@@ -34,8 +35,7 @@ impl Sqlite {
             Access::Read => (OpenFlags::SQLITE_OPEN_READ_ONLY, ""),
             Access::Write => (OpenFlags::SQLITE_OPEN_READ_WRITE, WRITER_SETTINGS),
         };
-        let connection =
-            rusqlite::Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let connection = rusqlite::Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(Duration::from_secs(5))?;
         connection.set_prepared_statement_cache_capacity(256);
         connection.execute_batch(settings)?;
@@ -76,13 +76,7 @@ impl Sqlite {
         }
     }
 
-    pub(crate) fn insert(
-        &mut self,
-        head: &str,
-        tail: &str,
-        columns: usize,
-        values: &[Value<'_>],
-    ) -> Result<u64> {
+    pub(crate) fn insert(&mut self, head: &str, tail: &str, columns: usize, values: &[Value<'_>]) -> Result<u64> {
         let mut statement = self.prepare(&dialect::insert_statement(head, tail, 1, columns))?;
         values.chunks(columns).try_fold(0, |written, row| {
             bind(&mut statement, 0, row)?;
@@ -118,8 +112,7 @@ impl Sqlite {
         if let Some(translated) = self.translated.get(sql) {
             return Ok(self.connection.prepare_cached(translated)?);
         }
-        let translated =
-            self.translated.entry(sql.to_owned()).or_insert(dialect::query_for_sqlite(sql));
+        let translated = self.translated.entry(sql.to_owned()).or_insert(dialect::query_for_sqlite(sql));
         Ok(self.connection.prepare_cached(translated)?)
     }
 }

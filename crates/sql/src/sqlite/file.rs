@@ -33,9 +33,7 @@ pub(crate) fn claim(path: &Path, migrations: &[Migration]) -> Result<(File, Sqli
     let mut connection = Connection::Sqlite(Box::new(Sqlite::open(&path, Access::Write)?));
     connection.batch("PRAGMA journal_mode = WAL")?;
     migrate::run(&mut connection, migrations)?;
-    let Connection::Sqlite(sqlite) = connection else {
-        unreachable!("it was opened as SQLite just above")
-    };
+    let Connection::Sqlite(sqlite) = connection else { unreachable!("it was opened as SQLite just above") };
     Ok((lock, *sqlite))
 }
 
@@ -60,9 +58,7 @@ pub fn backup(path: &Path, copy: &Path) -> Result<()> {
     let partial = with_suffix(copy, &format!(".partial-{}", std::process::id()));
     let file = private_file().create_new(true).open(&partial)?;
     let write = || -> Result<()> {
-        let name = partial
-            .to_str()
-            .ok_or_else(|| Error::Fault("the copy's path is not UTF-8".to_owned()))?;
+        let name = partial.to_str().ok_or_else(|| Error::Fault("the copy's path is not UTF-8".to_owned()))?;
         Sqlite::open(path, Access::Read)?.execute("VACUUM INTO $1", &[Value::Text(name)])?;
         file.sync_all()?;
         Ok(std::fs::rename(&partial, copy)?)
@@ -76,9 +72,7 @@ fn read_version(path: &Path) -> Result<usize> {
     let mut tx = Tx::new(&mut connection);
     let has_tables: bool = tx.scalar("SELECT COUNT(*) FROM sqlite_schema", &[])?;
     if has_tables && tx.scalar::<i64>("PRAGMA application_id", &[])? != APPLICATION_ID {
-        return Err(Error::Fault(
-            "it is another program's SQLite database; name a new file".to_owned(),
-        ));
+        return Err(Error::Fault("it is another program's SQLite database; name a new file".to_owned()));
     }
     migrate::version(&mut connection)
 }

@@ -11,9 +11,8 @@ pub(super) fn register(connection: &rusqlite::Connection) -> rusqlite::Result<()
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
     connection.create_scalar_function("contains_folded", 2, flags, move |call| {
         let ValueRef::Text(text) = call.get_raw(0) else { return Ok(false) };
-        let needle = call.get_or_create_aux(1, |needle| {
-            Ok::<_, FromSqlError>(Finder::new(needle.as_bytes()?).into_owned())
-        })?;
+        let needle =
+            call.get_or_create_aux(1, |needle| Ok::<_, FromSqlError>(Finder::new(needle.as_bytes()?).into_owned()))?;
         let mut folded = folded.borrow_mut();
         folded.clear();
         if text.is_ascii() {

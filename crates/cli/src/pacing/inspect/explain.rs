@@ -14,14 +14,9 @@ pub fn explain(head: &Head, reading: &Reading) -> String {
     });
     let sections = [
         table(&["Header", "Value", "Meaning"], known),
-        table(
-            &["Policy", "Counts", "Limit", "Window", "Remaining", "Reset in"],
-            reading.policies.iter().map(row),
-        ),
+        table(&["Policy", "Counts", "Limit", "Window", "Remaining", "Reset in"], reading.policies.iter().map(row)),
         Some(verdict(reading)),
-        reading
-            .retry_after
-            .map(|wait| format!("The API asks for a wait of {} before the next try.", span(wait))),
+        reading.retry_after.map(|wait| format!("The API asks for a wait of {} before the next try.", span(wait))),
     ];
     sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
@@ -73,8 +68,7 @@ fn verdict(reading: &Reading) -> String {
             return format!("The limit is {limit}. The API does not say how much is left.");
         }
         (None, None) => {
-            return "No budget is announced. To pace this API, give `paceline proxy` a --limit."
-                .to_owned();
+            return "No budget is announced. To pace this API, give `paceline proxy` a --limit.".to_owned();
         }
     };
     match (policy.reset_after, policy.window) {

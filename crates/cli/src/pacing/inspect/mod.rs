@@ -37,16 +37,9 @@ impl Inspect {
         let head = transcript::last_response(io::stdin().lock())?;
         let now = self.at.map_or_else(|| Ok(SystemTime::now()), SystemTime::try_from)?;
         // Without a status line nothing says that it was a success, so Retry-After counts.
-        let reading = headers::read(
-            head.status.unwrap_or(http::StatusCode::TOO_MANY_REQUESTS),
-            &head.headers,
-            now,
-        );
-        let text = if self.json {
-            serde_json::to_string(&Summary::of(&reading))?
-        } else {
-            explain::explain(&head, &reading)
-        };
+        let reading = headers::read(head.status.unwrap_or(http::StatusCode::TOO_MANY_REQUESTS), &head.headers, now);
+        let text =
+            if self.json { serde_json::to_string(&Summary::of(&reading))? } else { explain::explain(&head, &reading) };
         writeln!(io::stdout(), "{text}")?;
         Ok(ExitCode::SUCCESS)
     }
@@ -66,9 +59,5 @@ impl Summary {
 
 /// Whole seconds print without a fraction, so that a shell can do arithmetic on them.
 fn seconds(span: Duration) -> Option<Number> {
-    if span.subsec_nanos() == 0 {
-        Some(span.as_secs().into())
-    } else {
-        Number::from_f64(span.as_nanos() as f64 / 1e9)
-    }
+    if span.subsec_nanos() == 0 { Some(span.as_secs().into()) } else { Number::from_f64(span.as_nanos() as f64 / 1e9) }
 }

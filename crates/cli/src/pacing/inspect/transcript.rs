@@ -24,12 +24,8 @@ pub fn last_response(mut input: impl Read) -> anyhow::Result<Head> {
     let text = text.trim_start_matches('\u{feff}');
 
     // `curl -v` marks the response's lines, and mixes others in.
-    let verbose = text
-        .lines()
-        .take_while(|line| status(line).is_none())
-        .any(|line| line.starts_with("< HTTP/"));
-    let lines =
-        text.lines().filter_map(|line| if verbose { line.strip_prefix('<') } else { Some(line) });
+    let verbose = text.lines().take_while(|line| status(line).is_none()).any(|line| line.starts_with("< HTTP/"));
+    let lines = text.lines().filter_map(|line| if verbose { line.strip_prefix('<') } else { Some(line) });
     let mut head = Head::default();
     let mut ended = false;
     for line in lines.map(str::trim) {

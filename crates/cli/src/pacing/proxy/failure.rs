@@ -25,8 +25,7 @@ pub enum Failure {
 impl From<reqwest_middleware::Error> for Failure {
     fn from(error: reqwest_middleware::Error) -> Self {
         // The URL may hold a key.
-        PacerError::try_from(error)
-            .map_or_else(|error| Self::Upstream(error.without_url()), Self::Pacer)
+        PacerError::try_from(error).map_or_else(|error| Self::Upstream(error.without_url()), Self::Pacer)
     }
 }
 
@@ -37,13 +36,9 @@ impl Failure {
                 (StatusCode::BAD_REQUEST, "invalid_request")
             }
             Self::ForeignHost => (StatusCode::FORBIDDEN, "foreign_host"),
-            Self::Pacer(PacerError::WaitTooLong { .. }) => {
-                (StatusCode::TOO_MANY_REQUESTS, "wait_too_long")
-            }
+            Self::Pacer(PacerError::WaitTooLong { .. }) => (StatusCode::TOO_MANY_REQUESTS, "wait_too_long"),
             Self::Pacer(_) => (StatusCode::SERVICE_UNAVAILABLE, "queue_full"),
-            Self::Upstream(error) if error.is_timeout() => {
-                (StatusCode::GATEWAY_TIMEOUT, "upstream_timeout")
-            }
+            Self::Upstream(error) if error.is_timeout() => (StatusCode::GATEWAY_TIMEOUT, "upstream_timeout"),
             Self::Upstream(_) => (StatusCode::BAD_GATEWAY, "upstream_failed"),
         };
         let mut headers = http::HeaderMap::new();
@@ -54,9 +49,7 @@ impl Failure {
         }
         let message = format!("{:#}", anyhow::Error::from(self));
         note(format_args!("answered {status}: {message}"));
-        let mut response = Response::new(
-            serde_json::json!({"error": code, "message": message}).to_string().into(),
-        );
+        let mut response = Response::new(serde_json::json!({"error": code, "message": message}).to_string().into());
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
         response
     }

@@ -20,10 +20,7 @@ impl Forwarder {
     pub async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
         let response = match self.send(request).await {
             Ok(response) => response,
-            Err(Failure::Pacer(paceline_pacer::Error::WaitTooLong {
-                refusal: Some(refusal),
-                ..
-            })) => *refusal,
+            Err(Failure::Pacer(paceline_pacer::Error::WaitTooLong { refusal: Some(refusal), .. })) => *refusal,
             Err(failure) => return failure.into_response(),
         };
         let mut response = Response::from(response);
@@ -54,12 +51,8 @@ impl Forwarder {
 
 /// These describe one connection, as does any header that `Connection` names (RFC 9110, section 7.6.1).
 fn remove_hop_by_hop(headers: &mut HeaderMap) {
-    let named = headers
-        .get_all(CONNECTION)
-        .iter()
-        .flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
-    let named =
-        named.map(<[u8]>::trim_ascii).filter(|name| !name.eq_ignore_ascii_case(b"keep-alive"));
+    let named = headers.get_all(CONNECTION).iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
+    let named = named.map(<[u8]>::trim_ascii).filter(|name| !name.eq_ignore_ascii_case(b"keep-alive"));
     let standard = headers.keys().filter(|name| {
         matches!(
             name.as_str(),
@@ -73,10 +66,7 @@ fn remove_hop_by_hop(headers: &mut HeaderMap) {
                 | "upgrade"
         )
     });
-    let doomed: Vec<_> = named
-        .filter_map(|name| HeaderName::from_bytes(name).ok())
-        .chain(standard.cloned())
-        .collect();
+    let doomed: Vec<_> = named.filter_map(|name| HeaderName::from_bytes(name).ok()).chain(standard.cloned()).collect();
     for name in doomed {
         headers.remove(name);
     }

@@ -55,11 +55,9 @@ impl Proxy {
         let client = self.pacing.client().no_proxy().build()?;
         let client = reqwest_middleware::ClientBuilder::new(client).with(pacer.build()).build();
 
-        let listener =
-            listen(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
+        let listener = listen(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
         note(format_args!("listening on http://{} for {}", listener.local_addr()?, self.upstream));
-        let forwarder =
-            Arc::new(Forwarder { client, upstream: self.upstream, max_buffer: self.max_buffer });
+        let forwarder = Arc::new(Forwarder { client, upstream: self.upstream, max_buffer: self.max_buffer });
         loop {
             match listener.accept().await {
                 Ok((stream, _)) => drop(tokio::spawn(serve(stream, Arc::clone(&forwarder)))),
@@ -83,21 +81,14 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 }
 
 async fn serve(stream: TcpStream, forwarder: Arc<Forwarder>) {
-    let service =
-        service_fn(|request| async { Ok::<_, Infallible>(forwarder.answer(request).await) });
+    let service = service_fn(|request| async { Ok::<_, Infallible>(forwarder.answer(request).await) });
     // An error means that the caller went away. That drops its request, and so its place in the queue.
-    let _ = http1::Builder::new()
-        .auto_date_header(false)
-        .serve_connection(TokioIo::new(stream), service)
-        .await;
+    let _ = http1::Builder::new().auto_date_header(false).serve_connection(TokioIo::new(stream), service).await;
 }
 
 fn loopback(text: &str) -> anyhow::Result<SocketAddr> {
     let address = text.to_socket_addrs().ok().and_then(Iterator::min);
     let address = address.context("expected an address and a port, such as 127.0.0.1:8787")?;
-    ensure!(
-        address.ip().is_loopback(),
-        "the proxy has no access control, so it listens only on loopback"
-    );
+    ensure!(address.ip().is_loopback(), "the proxy has no access control, so it listens only on loopback");
     Ok(address)
 }

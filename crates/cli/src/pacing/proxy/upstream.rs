@@ -25,10 +25,7 @@ impl Upstream {
             url.username().is_empty() && url.password().is_none(),
             "the proxy stores no credential; send it with each request"
         );
-        ensure!(
-            url.query().is_none() && url.fragment().is_none(),
-            "it cannot have a query or a fragment"
-        );
+        ensure!(url.query().is_none() && url.fragment().is_none(), "it cannot have a query or a fragment");
         let host = url.host_str().unwrap_or_default().to_owned();
         Ok(Self { base: url.as_str().trim_end_matches('/').to_owned(), host })
     }
@@ -47,8 +44,7 @@ impl Upstream {
         let path = request.uri.path_and_query().map_or("/", |path| path.as_str());
         let url = Url::parse(&[&self.base, path].concat()).map_err(|_| Failure::OutsideUpstream)?;
         // Parsing resolves `..`, which must not climb out of the base.
-        let inside =
-            url.as_str().strip_prefix(&self.base).is_some_and(|rest| rest.starts_with('/'));
+        let inside = url.as_str().strip_prefix(&self.base).is_some_and(|rest| rest.starts_with('/'));
         if inside { Ok(url) } else { Err(Failure::OutsideUpstream) }
     }
 

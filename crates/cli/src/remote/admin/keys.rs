@@ -34,9 +34,7 @@ impl Command {
             Self::Create { which, mint } => {
                 printer.one(&admin.create_key(&which.find(admin).await?.id, &mint.into()).await?)
             }
-            Self::Rotate(rotate) => {
-                printer.one(&admin.rotate_key(&rotate.id, rotate.rotation()).await?)
-            }
+            Self::Rotate(rotate) => printer.one(&admin.rotate_key(&rotate.id, rotate.rotation()).await?),
             Self::Revoke { id } => Ok(admin.revoke_key(&id).await?),
         }
     }

@@ -24,9 +24,7 @@ impl Command {
         match self {
             Self::Find { short_url } => {
                 let links = admin.find_links(&short_url).await?;
-                printer.one(
-                    links.first().with_context(|| format!("there is no link at {short_url}"))?,
-                )
+                printer.one(links.first().with_context(|| format!("there is no link at {short_url}"))?)
             }
             Self::Delete { id } => Ok(admin.delete_link(&id).await?),
         }

@@ -41,11 +41,7 @@ impl Command {
 
 async fn apply(admin: &Admin, path: &Path, printer: Printer) -> Result<()> {
     let read = || {
-        if path == Path::new("-") {
-            catalog::read(io::stdin())
-        } else {
-            catalog::read(File::open(path)?)
-        }
+        if path == Path::new("-") { catalog::read(io::stdin()) } else { catalog::read(File::open(path)?) }
     };
     let plans = read().with_context(|| path.display().to_string())?;
     let before = admin.plans().await?;

@@ -47,8 +47,7 @@ pub struct Which {
 
 impl Command {
     pub async fn run(self, admin: &Admin, printer: Printer) -> Result<()> {
-        let suspension =
-            |suspended| WorkspacePatch { suspended: Some(suspended), ..WorkspacePatch::default() };
+        let suspension = |suspended| WorkspacePatch { suspended: Some(suspended), ..WorkspacePatch::default() };
         let (which, patch) = match self {
             Self::List => return printer.list(&admin.workspaces().await?),
             Self::Show(which) => return printer.one(&which.find(admin).await?),
@@ -58,9 +57,7 @@ impl Command {
             Self::Delete(which) => {
                 return Ok(admin.delete_workspace(&which.find(admin).await?.id).await?);
             }
-            Self::Edit { which, plan, name } => {
-                (which, WorkspacePatch { name, plan, suspended: None })
-            }
+            Self::Edit { which, plan, name } => (which, WorkspacePatch { name, plan, suspended: None }),
             Self::Suspend(which) => (which, suspension(true)),
             Self::Resume(which) => (which, suspension(false)),
         };
@@ -77,16 +74,11 @@ impl Which {
         }
         let named: Vec<_> = all.into_iter().filter(|workspace| workspace.name == *wanted).collect();
         match &named[..] {
-            [] => bail!(
-                "there is no workspace `{wanted}`. `paceline admin workspaces list` shows them all"
-            ),
+            [] => bail!("there is no workspace `{wanted}`. `paceline admin workspaces list` shows them all"),
             [only] => Ok(only.clone()),
             _ => {
                 let ids: Vec<_> = named.iter().map(|workspace| workspace.id.as_str()).collect();
-                bail!(
-                    "several workspaces are called `{wanted}`. Give one of their ids: {}",
-                    ids.join(", ")
-                )
+                bail!("several workspaces are called `{wanted}`. Give one of their ids: {}", ids.join(", "))
             }
         }
     }

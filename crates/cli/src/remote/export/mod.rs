@@ -66,13 +66,10 @@ impl Export {
                 }
             }
             Format::Delimited(delimiter) => {
-                let mut writer =
-                    csv::WriterBuilder::new().delimiter(delimiter).from_writer(&mut out);
+                let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(&mut out);
                 writer.write_record(HEADER)?;
                 while let Some(link) = next {
-                    writer.write_record(
-                        cells(link).map(|cell| formula::escape(&cell).into_owned()),
-                    )?;
+                    writer.write_record(cells(link).map(|cell| formula::escape(&cell).into_owned()))?;
                     next = links.try_next().await?;
                 }
                 writer.flush()?;

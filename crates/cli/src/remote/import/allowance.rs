@@ -7,11 +7,7 @@ use paceline_api::{BulkResult, ErrorCode, NewLink};
 use paceline_client::{Client, Error, Interrupted};
 
 /// The answers for the first links, and why the rest have none. `earlier` counts the job's links before these.
-pub async fn send(
-    client: &Client,
-    links: &[NewLink],
-    earlier: u64,
-) -> (Vec<BulkResult>, Option<Error>) {
+pub async fn send(client: &Client, links: &[NewLink], earlier: u64) -> (Vec<BulkResult>, Option<Error>) {
     let mut results = Vec::new();
     let mut search: Option<(Search, Error)> = None;
     let mut end = links.len();
@@ -24,17 +20,12 @@ pub async fn send(
         results.extend(answered);
         match (error, &mut search) {
             (None, None) => return (results, None),
-            (None, Some((search, _))) => {
-                search.room = search.room.saturating_sub(created(&results[done..]))
-            }
+            (None, Some((search, _))) => search.room = search.room.saturating_sub(created(&results[done..])),
             (Some(error), _) => {
                 let Some((limit, used)) = exhausted(&error) else { return (results, Some(error)) };
                 let tries = search.map_or(0, |(search, _)| search.tries);
                 let guess = limit.saturating_sub(earlier as usize + results.len());
-                search = Some((
-                    Search { too_far: end, room: limit.saturating_sub(used), guess, tries },
-                    error,
-                ));
+                search = Some((Search { too_far: end, room: limit.saturating_sub(used), guess, tries }, error));
             }
         }
         match search.as_mut().and_then(|(search, _)| search.next(&results)) {
@@ -59,9 +50,7 @@ impl Search {
     fn next(&mut self, results: &[BulkResult]) -> Option<usize> {
         let longest = self.too_far - results.len() - 1;
         // The last link that fitted was new, so no earlier run got this far.
-        let spent = self.room == 0
-            && self.tries > 0
-            && matches!(results.last(), Some(BulkResult::Created { .. }));
+        let spent = self.room == 0 && self.tries > 0 && matches!(results.last(), Some(BulkResult::Created { .. }));
         if longest == 0 || spent {
             return None;
         }

@@ -32,9 +32,7 @@ impl Fill {
     pub fn add(&mut self, row: &Row, links: usize) -> bool {
         let cells = &row.record.cells;
         let bytes = cells.as_slice().len() + cells.len() * size_of::<usize>();
-        let full = self.links + links > limits::BULK_ROWS
-            || self.rows == ROWS
-            || self.bytes + bytes > CELL_BYTES;
+        let full = self.links + links > limits::BULK_ROWS || self.rows == ROWS || self.bytes + bytes > CELL_BYTES;
         if full {
             *self = Self::default();
         }
@@ -58,9 +56,7 @@ pub fn each_batch(
     for row in rows {
         let row = row?;
         let links = mapping.links(&row).map(|wanted| wanted.links).map_err(Box::new);
-        if fill.add(&row, links.as_ref().map_or(0, Vec::len))
-            && !deliver(std::mem::take(&mut batch))
-        {
+        if fill.add(&row, links.as_ref().map_or(0, Vec::len)) && !deliver(std::mem::take(&mut batch)) {
             return Ok(());
         }
         let count = links.map(|mut links| {

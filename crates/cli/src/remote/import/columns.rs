@@ -84,12 +84,8 @@ impl Columns {
             found.extend(all().filter(|&column| self.folded[column] == fold(name)));
         }
         let listed = self.list(&found);
-        ensure!(
-            found.len() < 2,
-            "{listed} both match `--{option}-column {name}`. Give the column's number"
-        );
-        let number =
-            name.parse::<usize>().ok().and_then(|number| all().nth(number.checked_sub(1)?));
+        ensure!(found.len() < 2, "{listed} both match `--{option}-column {name}`. Give the column's number");
+        let number = name.parse::<usize>().ok().and_then(|number| all().nth(number.checked_sub(1)?));
         found.pop().or(number).with_context(|| {
             let names = self.names.iter().map(|name| name.trim()).collect::<Vec<_>>().join("`, `");
             format!("`--{option}-column {name}` matches no column. The columns are `{names}`")
@@ -97,22 +93,18 @@ impl Columns {
     }
 
     fn list(&self, columns: &[usize]) -> String {
-        let describe =
-            |&column: &usize| format!("`{}` (column {})", self.names[column].trim(), column + 1);
+        let describe = |&column: &usize| format!("`{}` (column {})", self.names[column].trim(), column + 1);
         columns.iter().map(describe).collect::<Vec<_>>().join(" and ")
     }
 
     fn choose_destination(&mut self, holds_urls: &[bool]) -> Result<()> {
         let role = |column: usize| Role::of(&self.names[column]);
         let named: Vec<_> = self.free().filter(|&column| role(column) == Some(Role::Url)).collect();
-        let mut found: Vec<_> =
-            named.iter().copied().filter(|&column| holds_urls[column]).collect();
+        let mut found: Vec<_> = named.iter().copied().filter(|&column| holds_urls[column]).collect();
         if found.is_empty() {
-            found
-                .extend(self.free().filter(|&column| holds_urls[column] && role(column).is_none()));
+            found.extend(self.free().filter(|&column| holds_urls[column] && role(column).is_none()));
             // A column called `url` is meant even if every cell in it is wrong.
-            if found.is_empty() || named.iter().any(|&column| self.folded[column].ends_with("url"))
-            {
+            if found.is_empty() || named.iter().any(|&column| self.folded[column].ends_with("url")) {
                 found = named;
             }
         }
@@ -123,18 +115,13 @@ impl Columns {
         match found[..] {
             [] => bail!(NOT_FOUND),
             [column] => self.give(Role::Url, column),
-            _ => bail!(
-                "{} could each be the destination. Choose one with `--url-column`",
-                self.list(&found)
-            ),
+            _ => bail!("{} could each be the destination. Choose one with `--url-column`", self.list(&found)),
         }
         Ok(())
     }
 
     fn says_long(&self, column: usize) -> bool {
-        ["long", "destination", "original", "target"]
-            .iter()
-            .any(|word| self.folded[column].starts_with(word))
+        ["long", "destination", "original", "target"].iter().any(|word| self.folded[column].starts_with(word))
     }
 
     /// Gives a role that is still open to the free column whose name ranks first.
@@ -143,22 +130,16 @@ impl Columns {
         if best.is_none() || self.of(role).is_some() {
             return Ok(());
         }
-        let found: Vec<_> =
-            self.free().filter(|&column| rank(&self.folded[column]) == best).collect();
+        let found: Vec<_> = self.free().filter(|&column| rank(&self.folded[column]) == best).collect();
         let (listed, option) = (self.list(&found), role.option());
-        ensure!(
-            found.len() == 1,
-            "{listed} have the same name. Choose one with `--{option}-column NUMBER`"
-        );
+        ensure!(found.len() == 1, "{listed} have the same name. Choose one with `--{option}-column NUMBER`");
         self.give(role, found[0]);
         Ok(())
     }
 
     /// Names that mean a part of a link in another product's export, and anything else in a list of recipients.
     fn choose_by_company(&mut self) -> Result<()> {
-        let among = |names: &'static [&str]| {
-            move |name: &str| names.iter().position(|known| *known == name)
-        };
+        let among = |names: &'static [&str]| move |name: &str| names.iter().position(|known| *known == name);
         if self.of(Role::Url).is_some_and(|url| self.says_long(url)) {
             self.choose(Role::ShortLink, among(&["link"]))?;
         }

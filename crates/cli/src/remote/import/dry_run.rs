@@ -30,18 +30,15 @@ pub fn report(
     json: bool,
 ) -> Result<bool> {
     progress.clear();
-    let survey =
-        survey(table, mapping, check, |line, error| progress.notes([complaint(line, error)]))?;
+    let survey = survey(table, mapping, check, |line, error| progress.notes([complaint(line, error)]))?;
     // One more asks for the allowance and the domains.
     let requests = survey.requests + 1;
-    let waits =
-        me.plan.rate_limit.map_or(0, |limit| waiting(requests, limit, &budget.unwrap_or_default()));
+    let waits = me.plan.rate_limit.map_or(0, |limit| waiting(requests, limit, &budget.unwrap_or_default()));
     let seconds = waits + survey.links.div_ceil(LINKS_A_SECOND);
     let room = me.allowance.remaining();
     let covered = room.is_none_or(|room| survey.links <= room);
 
-    let columns: serde_json::Map<_, _> =
-        roles(mapping).map(|(role, name)| (role, name.into())).collect();
+    let columns: serde_json::Map<_, _> = roles(mapping).map(|(role, name)| (role, name.into())).collect();
     let report = json!({
         "columns": columns, "rows": table.rows, "bad_rows": survey.bad_rows, "links": survey.links,
         "requests": requests, "seconds": seconds, "allowance_left": room, "allowance_covers": covered,
@@ -62,27 +59,19 @@ pub fn report(
         ("Time", format!("about {}", indicatif::HumanDuration(Duration::from_secs(seconds)))),
         ("Allowance", allowance),
     ];
-    Printer { json }
-        .either(&report, || fields(understood(table, mapping, &survey).chain(sizes)))?;
+    Printer { json }.either(&report, || fields(understood(table, mapping, &survey).chain(sizes)))?;
     Ok(covered && survey.bad_rows == 0)
 }
 
 /// Each part of a link that the file has, with its column's name.
 fn roles(mapping: &Mapping) -> impl Iterator<Item = (String, &str)> {
     Role::ALL.into_iter().filter_map(|role| {
-        Some((
-            role.option().replace('-', "_"),
-            mapping.columns.names[mapping.columns.of(role)?].trim(),
-        ))
+        Some((role.option().replace('-', "_"), mapping.columns.names[mapping.columns.of(role)?].trim()))
     })
 }
 
 /// How the file was read. A real run says this too, so that no reading is silent.
-pub fn understood(
-    table: &Table,
-    mapping: &Mapping,
-    survey: &Survey,
-) -> impl Iterator<Item = (&'static str, String)> {
+pub fn understood(table: &Table, mapping: &Mapping, survey: &Survey) -> impl Iterator<Item = (&'static str, String)> {
     let columns = &mapping.columns;
     let used = roles(mapping).map(|(role, name)| format!("{role} from `{name}`"));
     let unused = (columns.names.iter().enumerate())
@@ -106,33 +95,22 @@ pub fn understood(
 /// The seconds spent waiting for the budget.
 fn waiting(requests: u64, limit: RateLimit, budget: &Budget) -> u64 {
     let window = u64::from(limit.window_seconds);
-    let later_windows = requests
-        .saturating_sub(budget.remaining.unwrap_or(0))
-        .div_ceil(limit.requests.max(1).into());
+    let later_windows = requests.saturating_sub(budget.remaining.unwrap_or(0)).div_ceil(limit.requests.max(1).into());
     later_windows * window
 }
 
 /// The rules that need no server. It has the last word, and alone knows which slugs are taken.
 fn check(link: &NewLink) -> Result<(), ApiError> {
     let refuse = |code, message: &str| Err(ApiError::new(code, message));
-    if !holds_url(&link.url)
-        || link.url.contains(char::is_control)
-        || Url::parse(&link.url).is_err()
-    {
-        return refuse(
-            ErrorCode::InvalidUrl,
-            &format!("`{:.100}` is not an http or https URL.", link.url),
-        );
+    if !holds_url(&link.url) || link.url.contains(char::is_control) || Url::parse(&link.url).is_err() {
+        return refuse(ErrorCode::InvalidUrl, &format!("`{:.100}` is not an http or https URL.", link.url));
     }
     if link.url.len() > limits::URL_BYTES {
         return refuse(ErrorCode::InvalidUrl, "The destination is longer than 32,768 bytes.");
     }
-    let too_long =
-        |text: &Option<String>, most| text.as_ref().is_some_and(|text| text.chars().count() > most);
+    let too_long = |text: &Option<String>, most| text.as_ref().is_some_and(|text| text.chars().count() > most);
     if let Some(slug) = &link.slug {
-        let foreign = |c: char| {
-            c.is_whitespace() || (c.is_ascii() && !c.is_alphanumeric() && !"-_.".contains(c))
-        };
+        let foreign = |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_alphanumeric() && !"-_.".contains(c));
         if slug.is_empty()
             || slug.contains(foreign)
             || slug.trim_matches('.') != slug
@@ -147,11 +125,7 @@ fn check(link: &NewLink) -> Result<(), ApiError> {
     let oversized = [
         ("title", too_long(&link.title, limits::TITLE_CHARS)),
         ("external_id", too_long(&link.external_id, limits::EXTERNAL_ID_CHARS)),
-        (
-            "tags",
-            tags.len() > limits::TAGS
-                || tags.iter().any(|tag| tag.chars().count() > limits::TAG_CHARS),
-        ),
+        ("tags", tags.len() > limits::TAGS || tags.iter().any(|tag| tag.chars().count() > limits::TAG_CHARS)),
     ];
     match oversized.into_iter().find(|(_, over)| *over) {
         Some((field, _)) => Err(ApiError::invalid_field(field, "is too long.")),

@@ -25,8 +25,7 @@ pub struct Identities {
 impl Identities {
     pub fn new(job: &str, columns: &Columns, date_order: Option<DateOrder>) -> Self {
         let describe = |(column, name): (usize, &String)| (fold(name), Role::of(name), column);
-        let mut columns: Vec<_> =
-            columns.names[..columns.own].iter().enumerate().map(describe).collect();
+        let mut columns: Vec<_> = columns.names[..columns.own].iter().enumerate().map(describe).collect();
         columns.sort_by(|a, b| a.0.cmp(&b.0));
         Self { job: job.into(), date_order, columns, seen: HashMap::new() }
     }

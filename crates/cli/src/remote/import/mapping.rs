@@ -79,8 +79,7 @@ impl Mapping {
 
         let short = |role| self.value(row, role, "a short link with a slug", short_link::parse);
         let slug = self.text(row, Role::Slug).map(short_link::slug);
-        let first =
-            short(Role::ShortLink).or_else(|error| slug.as_ref().map(|_| None).ok_or(error))?;
+        let first = short(Role::ShortLink).or_else(|error| slug.as_ref().map(|_| None).ok_or(error))?;
         let stated_host = self.text(row, Role::Domain);
         let host = stated_host.or(first.as_ref().and_then(|first| first.host));
         let mut dropped_domain = None;
@@ -132,16 +131,14 @@ impl Mapping {
 
     fn destination<'row>(&self, row: &'row Row) -> Result<&'row str, ApiError> {
         let shown = self.text(row, Role::Url);
-        let follow =
-            self.hyperlinks == Some(HyperlinkChoice::Target) || !shown.is_some_and(holds_url);
+        let follow = self.hyperlinks == Some(HyperlinkChoice::Target) || !shown.is_some_and(holds_url);
         (self.hyperlink(row).filter(|_| follow).or(shown))
             .ok_or_else(|| ApiError::new(ErrorCode::InvalidUrl, "The row has no destination."))
     }
 
     fn tags(&self, row: &Row) -> Option<Vec<String>> {
         // Shlink joins tags by bars, and allows commas in them.
-        let parse =
-            |text| tags::parse(text, self.columns.has("shortcode") && self.columns.has("visits"));
+        let parse = |text| tags::parse(text, self.columns.has("shortcode") && self.columns.has("visits"));
         let mut tags = self.text(row, Role::Tags).map(parse).unwrap_or_default();
         for tag in &self.tags {
             if !tags.contains(tag) {
@@ -157,9 +154,7 @@ impl Mapping {
             Some(DateOrder::DayFirst) => "a date such as 2024-08-15 15:03 or 15/08/2024",
             Some(DateOrder::MonthFirst) => "a date such as 2024-08-15 15:03 or 08/15/2024",
         };
-        self.value(row, role, expected, |text| {
-            Written::parse(text)?.resolve(self.date_order, &self.zone)
-        })
+        self.value(row, role, expected, |text| Written::parse(text)?.resolve(self.date_order, &self.zone))
     }
 
     fn value<'row, T>(

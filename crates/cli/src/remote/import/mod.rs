@@ -68,23 +68,18 @@ impl Import {
         let client = self.caller.client_with(progress.pacer())?;
         let format = Format::of(self.out.as_deref(), self.json)?;
         let overwrites = is_same_file(&self.file, self.out.as_deref().unwrap_or(Path::new("-")));
-        ensure!(
-            !overwrites,
-            "the output would overwrite the input. Name another file with `--out`"
-        );
+        ensure!(!overwrites, "the output would overwrite the input. Name another file with `--out`");
         let out = Destination::open(self.out.as_deref())?;
 
         progress.stage("Reading", None);
-        let name =
-            if self.file == Path::new("-") { Path::new("standard input") } else { &self.file };
+        let name = if self.file == Path::new("-") { Path::new("standard input") } else { &self.file };
         let (table, mut mapping) = self.understand().with_context(|| name.display().to_string())?;
 
         let me = client.me().await?;
         mapping.domains = me.domains.clone();
         if let Some(host) = &self.domain {
-            let held = short_link::held(host, &me.domains).with_context(|| {
-                format!("`{host}` is not one of the workspace's domains. The operator can add it")
-            })?;
+            let held = short_link::held(host, &me.domains)
+                .with_context(|| format!("`{host}` is not one of the workspace's domains. The operator can add it"))?;
             mapping.default_domain = Some(held.clone());
         }
         if self.dry_run {
@@ -123,17 +118,13 @@ fn is_same_file(input: &Path, output: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
 
     let identity = |path: &Path, stream: &str| {
-        let file = std::fs::metadata(if path == Path::new("-") { Path::new(stream) } else { path })
-            .ok()?;
+        let file = std::fs::metadata(if path == Path::new("-") { Path::new(stream) } else { path }).ok()?;
         file.is_file().then(|| (file.dev(), file.ino()))
     };
-    identity(input, "/dev/stdin")
-        .is_some_and(|input| identity(output, "/dev/stdout") == Some(input))
+    identity(input, "/dev/stdin").is_some_and(|input| identity(output, "/dev/stdout") == Some(input))
 }
 
 #[cfg(not(unix))]
 fn is_same_file(input: &Path, output: &Path) -> bool {
-    input
-        .canonicalize()
-        .is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
+    input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
 }

@@ -42,12 +42,7 @@ enum Sink {
 }
 
 impl Results {
-    pub fn start(
-        out: Destination,
-        format: Format,
-        columns: &Columns,
-        progress: Progress,
-    ) -> Result<Self> {
+    pub fn start(out: Destination, format: Format, columns: &Columns, progress: Progress) -> Result<Self> {
         let mut header = columns.names.clone();
         let mut short_url = "short_url".to_string();
         while header.iter().any(|name| name.trim().eq_ignore_ascii_case(&short_url)) {
@@ -91,14 +86,12 @@ impl Results {
     fn row(&mut self, row: &Row, short_url: &str, error: &str) -> Result<()> {
         self.tally.rows += 1;
         self.tally.failed += u64::from(!error.is_empty());
-        let cells =
-            (0..self.header.len() - 2).map(|column| row.cell(column)).chain([short_url, error]);
+        let cells = (0..self.header.len() - 2).map(|column| row.cell(column)).chain([short_url, error]);
         match &mut self.sink {
             Sink::Delimited(writer) => writer.write_record(cells)?,
             Sink::JsonLines(out) => {
                 let mut line = Vec::new();
-                serde_json::Serializer::new(&mut line)
-                    .collect_map(self.header.iter().zip(cells))?;
+                serde_json::Serializer::new(&mut line).collect_map(self.header.iter().zip(cells))?;
                 line.push(b'\n');
                 out.write_all(&line)?;
             }
@@ -108,9 +101,7 @@ impl Results {
 
     pub fn finish(self) -> Result<Tally> {
         match self.sink {
-            Sink::Delimited(writer) => {
-                writer.into_inner().map_err(|error| error.into_error())?.finish()?
-            }
+            Sink::Delimited(writer) => writer.into_inner().map_err(|error| error.into_error())?.finish()?,
             Sink::JsonLines(out) => out.finish()?,
         }
         Ok(self.tally)
@@ -127,12 +118,8 @@ impl Tally {
         let (mut short_url, mut refusal) = ("", None);
         for result in results {
             match result {
-                BulkResult::Created { link } => {
-                    (self.new, short_url) = (self.new + 1, &link.short_url)
-                }
-                BulkResult::Existing { link } => {
-                    (self.reused, short_url) = (self.reused + 1, &link.short_url)
-                }
+                BulkResult::Created { link } => (self.new, short_url) = (self.new + 1, &link.short_url),
+                BulkResult::Existing { link } => (self.reused, short_url) = (self.reused + 1, &link.short_url),
                 BulkResult::Failed(error) => refusal = refusal.or(Some(error)),
             }
         }

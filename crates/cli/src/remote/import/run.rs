@@ -36,23 +36,13 @@ struct Stop {
 
 impl Job {
     /// Whether every row has a link.
-    pub async fn run(
-        self,
-        client: Client,
-        out: Destination,
-        format: Format,
-        progress: &Progress,
-    ) -> Result<bool> {
+    pub async fn run(self, client: Client, out: Destination, format: Format, progress: &Progress) -> Result<bool> {
         let Self { table, mapping, name, allowance } = self;
         let survey = scan::survey(&table, &mapping, |_| Ok(()), |_, _| {})?;
-        progress.notes(
-            dry_run::understood(&table, &mapping, &survey)
-                .map(|(name, text)| format!("{name}: {text}")),
-        );
+        progress.notes(dry_run::understood(&table, &mapping, &survey).map(|(name, text)| format!("{name}: {text}")));
         progress.stage("Importing", Some(table.rows));
         // Requests in flight together may be stored in either order.
-        let order_matters =
-            survey.has_rivals || allowance.remaining().is_some_and(|room| room < survey.links);
+        let order_matters = survey.has_rivals || allowance.remaining().is_some_and(|room| room < survey.links);
 
         let mut results = Results::start(out, format, &mapping.columns, progress.clone())?;
         let (to_writer, mut answers) = mpsc::channel(1);
@@ -64,9 +54,8 @@ impl Job {
         });
         let (to_sender, mut batches) = mpsc::channel(1);
         let rows = table.pass()?;
-        let reader = spawn_blocking(move || {
-            each_batch(rows, &mapping, &name, |batch| to_sender.blocking_send(batch).is_ok())
-        });
+        let reader =
+            spawn_blocking(move || each_batch(rows, &mapping, &name, |batch| to_sender.blocking_send(batch).is_ok()));
 
         let stop = Arc::new(OnceLock::new());
         let mut links = 0;
@@ -114,8 +103,7 @@ impl From<Error> for Stop {
         let again = "run the same command again: it makes only the missing links";
         match error {
             Error::Api(refusal) if refusal.error == ErrorCode::LinkAllowance => {
-                let (limit, reset) =
-                    (refusal.limit.unwrap_or(0), refusal.resets_at.map(time).unwrap_or_default());
+                let (limit, reset) = (refusal.limit.unwrap_or(0), refusal.resets_at.map(time).unwrap_or_default());
                 Self {
                     cell: "link_allowance: The month's allowance ran out before this row.",
                     advice: format!(
@@ -125,10 +113,7 @@ impl From<Error> for Stop {
             }
             error => Self {
                 cell: "interrupted: The import stopped before this row was answered. Run it again.",
-                advice: format!(
-                    "The cause: {}. When that is mended, {again}",
-                    describe(&error.into())
-                ),
+                advice: format!("The cause: {}. When that is mended, {again}", describe(&error.into())),
             },
         }
     }

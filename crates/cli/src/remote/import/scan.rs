@@ -43,9 +43,9 @@ pub fn settle(table: &Table, mapping: &mut Mapping) -> Result<()> {
         (_, _, Some(_), None) => Some(DateOrder::DayFirst),
         (_, _, None, Some(_)) => Some(DateOrder::MonthFirst),
         (_, None, ..) => None,
-        (_, Some(doubtful), Some(day_first), Some(month_first)) => bail!(
-            "{doubtful} is ambiguous, since {day_first} has the day first and {month_first} the month. {options}"
-        ),
+        (_, Some(doubtful), Some(day_first), Some(month_first)) => {
+            bail!("{doubtful} is ambiguous, since {day_first} has the day first and {month_first} the month. {options}")
+        }
         (_, Some(doubtful), None, None) => {
             bail!("{doubtful} could have the day or the month first. {options}")
         }
@@ -128,15 +128,13 @@ impl Claims {
         ];
         for (code, kind, name, domain) in names {
             let Some(name) = name else { continue };
-            let (claim, url) =
-                (self.hasher.hash_one((code, name, domain)), self.hasher.hash_one(&link.url));
+            let (claim, url) = (self.hasher.hash_one((code, name, domain)), self.hasher.hash_one(&link.url));
             let Some(&earlier) = self.urls.get(&claim) else {
                 self.urls.insert(claim, url);
                 continue;
             };
             self.contested = true;
-            let message =
-                format!("An earlier row has the {kind} `{name}` with another destination.");
+            let message = format!("An earlier row has the {kind} `{name}` with another destination.");
             return if earlier == url { Ok(false) } else { Err(ApiError::new(code, message)) };
         }
         Ok(true)

@@ -62,8 +62,9 @@ impl Destination {
         self.flush()?;
         match self {
             Self::Stream(_) => Ok(()),
-            Self::File { mut draft, path } => publish(draft.get_mut(), &path)
-                .with_context(|| format!("cannot write {}", path.display())),
+            Self::File { mut draft, path } => {
+                publish(draft.get_mut(), &path).with_context(|| format!("cannot write {}", path.display()))
+            }
         }
     }
 

@@ -40,8 +40,7 @@ impl Printer {
             note("There are none.");
             return Ok(());
         }
-        let listed =
-            |record: &R| record.fields().into_iter().filter(|(name, _)| !R::DETAILS.contains(name));
+        let listed = |record: &R| record.fields().into_iter().filter(|(name, _)| !R::DETAILS.contains(name));
         self.either(&records, || {
             let header: Vec<_> = listed(&records[0]).map(|(name, _)| name).collect();
             table(&header, records.iter().map(|record| listed(record).map(|(_, value)| value)))
@@ -49,10 +48,7 @@ impl Printer {
     }
 }
 
-pub fn table(
-    header: &[&str],
-    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
-) -> String {
+pub fn table(header: &[&str], rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
     let cut = |cell: String| match cell.chars().nth(CELL_CHARS) {
         Some(_) => format!("{cell:.CELL_CHARS$}…"),
         None => cell,
@@ -79,9 +75,7 @@ fn align(rows: impl Iterator<Item = Vec<String>>) -> String {
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for letter in text.chars() {
-        if letter.is_control()
-            || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-        {
+        if letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {
             safe.extend(letter.escape_default());
         } else {
             safe.push(letter);

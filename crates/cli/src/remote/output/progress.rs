@@ -75,8 +75,7 @@ impl Progress {
         let progress = self.clone();
         let show = move |event: &Event| match (event, delay(event)) {
             (Event::Wait { .. }, Some((_, wait))) if !progress.bar.is_hidden() => {
-                *progress.waiting_until.lock().expect("nothing panics with the lock") =
-                    Instant::now() + wait;
+                *progress.waiting_until.lock().expect("nothing panics with the lock") = Instant::now() + wait;
             }
             (_, Some((message, _))) => progress.notes([message]),
             (_, None) => {}

@@ -3,9 +3,7 @@
 use std::fmt::Display;
 
 use jiff::Timestamp;
-use paceline_api::{
-    CreatedWebhook, Delivery, Domain, Key, Link, MintedKey, OwnedLink, Webhook, Workspace,
-};
+use paceline_api::{CreatedWebhook, Delivery, Domain, Key, Link, MintedKey, OwnedLink, Webhook, Workspace};
 
 type Fields = Vec<(&'static str, String)>;
 
@@ -107,11 +105,7 @@ impl Record for Workspace {
 
 impl Record for Domain {
     fn fields(&self) -> Fields {
-        vec![
-            ("Host", self.host.clone()),
-            ("Workspace", self.workspace_id.clone()),
-            ("Created", time(self.created_at)),
-        ]
+        vec![("Host", self.host.clone()), ("Workspace", self.workspace_id.clone()), ("Created", time(self.created_at))]
     }
 }
 

@@ -45,8 +45,7 @@ async fn without_redis_a_node_grants_its_share_then_shares_again() {
 #[ignore = "needs redis-server"]
 async fn a_frozen_redis_is_given_up_on_and_no_script_is_sent_twice() {
     let redis = Redis::start();
-    let (store, observer) =
-        (RedisStore::builder(redis.url()).connect().await.unwrap(), strict(&redis.url()).await);
+    let (store, observer) = (RedisStore::builder(redis.url()).connect().await.unwrap(), strict(&redis.url()).await);
     store.set_nodes(2);
     redis.freeze();
     assert_eq!(remaining_after_one(&store, "key").await, 4);
@@ -75,10 +74,7 @@ async fn a_redis_that_answers_but_cannot_write_is_one_outage() {
     let store = strict(&redis.url()).await;
     redis.command(&["CONFIG", "SET", "maxmemory", "1"]);
     for _ in 0..4 {
-        assert_eq!(
-            store.check("key", &monthly(FixedWindow, 5), 1).await,
-            Err(StoreError::Unavailable)
-        );
+        assert_eq!(store.check("key", &monthly(FixedWindow, 5), 1).await, Err(StoreError::Unavailable));
         tokio::time::sleep(Duration::from_millis(300)).await;
     }
     redis.command(&["CONFIG", "SET", "maxmemory", "0"]);
@@ -88,8 +84,7 @@ async fn a_redis_that_answers_but_cannot_write_is_one_outage() {
 
 #[tokio::test]
 async fn an_unreachable_redis_starts_in_an_outage() {
-    let store =
-        RedisStore::builder(format!("redis://127.0.0.1:{}", free_port())).connect().await.unwrap();
+    let store = RedisStore::builder(format!("redis://127.0.0.1:{}", free_port())).connect().await.unwrap();
     store.set_nodes(4);
     assert_eq!((store.health().sharing, store.health().outages), (false, 1));
     let quota = monthly(TokenBucket, 100).with_burst(10).unwrap();

@@ -86,10 +86,7 @@ async fn a_foreign_value_under_the_prefix_is_replaced() {
     redis.command(&["SET", "paceline:text", "7"]);
     redis.command(&["LPUSH", "paceline:list", "7"]);
     for key in ["text", "list"] {
-        assert_eq!(
-            store.check(key, &quota(FixedWindow, 2, MINUTE), 1).await.unwrap().remaining(),
-            1
-        );
+        assert_eq!(store.check(key, &quota(FixedWindow, 2, MINUTE), 1).await.unwrap().remaining(), 1);
     }
 }
 

@@ -43,18 +43,9 @@ fn exponent(text: &str) -> Option<u64> {
 mod tests {
     #[test]
     fn reads_whole_numbers_in_any_grouping() {
-        for text in [
-            "1234",
-            "1,234",
-            "1.234",
-            "1 234",
-            "1\u{A0}234",
-            "1'234",
-            "1234.0",
-            "1.234,00",
-            "1.234E+3",
-            "１２３４",
-        ] {
+        for text in
+            ["1234", "1,234", "1.234", "1 234", "1\u{A0}234", "1'234", "1234.0", "1.234,00", "1.234E+3", "１２３４"]
+        {
             assert_eq!(super::parse(text), Some(1234), "{text}");
         }
         assert_eq!(super::parse("12,34,567"), Some(1_234_567));
@@ -63,9 +54,7 @@ mod tests {
 
     #[test]
     fn refuses_what_is_no_count() {
-        for text in
-            ["-1", "12.5", "12,5", "0.123", "1,234.567", "1.2K", "NaN", "inf", "1e99", "about 5"]
-        {
+        for text in ["-1", "12.5", "12,5", "0.123", "1,234.567", "1.2K", "NaN", "inf", "1e99", "about 5"] {
             assert_eq!(super::parse(text), None, "{text}");
         }
     }

@@ -20,8 +20,7 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum DateOrder {
@@ -45,11 +44,7 @@ impl Written {
             return Some(written);
         }
         // A zone's name in brackets only repeats the offset before it.
-        let text = text
-            .split(['(', '['])
-            .next()
-            .filter(|start| start.contains(['+', '-']))
-            .unwrap_or(&text);
+        let text = text.split(['(', '[']).next().filter(|start| start.contains(['+', '-'])).unwrap_or(&text);
         let text = text.to_ascii_lowercase();
         let Some(colon) = text.find(':') else {
             return calendar(&text);
@@ -85,12 +80,7 @@ impl Written {
     }
 
     fn certain(time: DateTime, offset: Option<Offset>) -> Self {
-        Self {
-            day_first: Some(time.date()),
-            month_first: Some(time.date()),
-            time: time.time(),
-            offset,
-        }
+        Self { day_first: Some(time.date()), month_first: Some(time.date()), time: time.time(), offset }
     }
 }
 
@@ -114,9 +104,7 @@ fn number(text: &str) -> Option<Written> {
 }
 
 fn calendar(text: &str) -> Option<Written> {
-    let named = |names: &[&str], word: &str| {
-        names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
-    };
+    let named = |names: &[&str], word: &str| names.iter().position(|name| word.len() >= 3 && name.starts_with(word));
     let mut numbers = Vec::with_capacity(3);
     let mut month = None;
     for word in text.split([' ', '\u{A0}', '-', '/', '.', ',', '年', '月', '日']) {
@@ -140,9 +128,7 @@ fn calendar(text: &str) -> Option<Written> {
     };
     let both = |date| (date, date);
     let (day_first, month_first) = match (month, &numbers[..]) {
-        (Some(month), &[year @ (_, 4), (day, _)] | &[(day, _), year]) => {
-            both(date(year, month, day))
-        }
+        (Some(month), &[year @ (_, 4), (day, _)] | &[(day, _), year]) => both(date(year, month, day)),
         (None, &[year @ (_, 4), (month, _), (day, _)]) => both(date(year, month, day)),
         // `24-08-15` could also start with the year.
         (None, &[_, _, (_, 2)]) if text.contains('-') => return None,
@@ -229,16 +215,9 @@ mod tests {
 
     #[test]
     fn refuses_what_it_would_have_to_guess() {
-        for text in [
-            "2024",
-            "Aug 2024",
-            "24-08-15",
-            "2024-02-30",
-            "2024-08-15 15:03 CST",
-            "8/15/2024 3pm",
-            "soon",
-            "NaN",
-        ] {
+        for text in
+            ["2024", "Aug 2024", "24-08-15", "2024-02-30", "2024-08-15 15:03 CST", "8/15/2024 3pm", "soon", "NaN"]
+        {
             assert_eq!(utc(text), None, "{text}");
         }
     }

@@ -17,8 +17,7 @@ pub fn parse(text: &str) -> Option<ShortLink<'_>> {
         None => ("", text),
     };
     let slug = slug(path.split(['?', '#']).next()?);
-    (!slug.is_empty())
-        .then_some(ShortLink { host: Some(host).filter(|host| !host.is_empty()), slug })
+    (!slug.is_empty()).then_some(ShortLink { host: Some(host).filter(|host| !host.is_empty()), slug })
 }
 
 /// A path without its slashes and percent-encoding.

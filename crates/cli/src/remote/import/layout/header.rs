@@ -32,9 +32,9 @@ pub struct Evidence {
 
 pub fn holds_url(cell: &str) -> bool {
     let start = cell.trim_start().as_bytes();
-    [b"http://".as_slice(), b"https://"].iter().any(|scheme| {
-        start.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
-    })
+    [b"http://".as_slice(), b"https://"]
+        .iter()
+        .any(|scheme| start.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))
 }
 
 pub fn find(rows: &[Record], hints: &Hints) -> Option<Header> {
@@ -50,10 +50,7 @@ fn named(row: &Record, hints: &Hints) -> Header {
     Header {
         names: Some(row.cells.iter().take(row.width()).map(String::from).collect()),
         data_line: row.line + 1,
-        evidence: Evidence {
-            known_names: row.cells.iter().filter(known).count(),
-            cells: row.cells.len(),
-        },
+        evidence: Evidence { known_names: row.cells.iter().filter(known).count(), cells: row.cells.len() },
     }
 }
 
@@ -80,13 +77,11 @@ fn by_names(rows: &[Record], hints: &Hints) -> Option<Header> {
 
 /// With names that mean nothing to us, the header is the row above the first destination.
 fn by_first_url(rows: &[Record], hints: &Hints) -> Option<Header> {
-    let (mut first, column) = (rows.iter().enumerate())
-        .find_map(|(index, row)| Some((index, row.cells.iter().position(holds_url)?)))?;
+    let (mut first, column) =
+        (rows.iter().enumerate()).find_map(|(index, row)| Some((index, row.cells.iter().position(holds_url)?)))?;
     let cell = |index: usize| rows[index].cells.get(column).unwrap_or_default().trim();
     // A mistyped destination is a bad row, to be reported. Taken for a header it would vanish.
-    let mistyped = |cell: &str| {
-        cell.contains(":/") || (cell.trim_matches('.').contains('.') && !cell.contains(' '))
-    };
+    let mistyped = |cell: &str| cell.contains(":/") || (cell.trim_matches('.').contains('.') && !cell.contains(' '));
     while first > 0 && mistyped(cell(first - 1)) {
         first -= 1;
     }
@@ -98,12 +93,8 @@ fn by_first_url(rows: &[Record], hints: &Hints) -> Option<Header> {
     Some(match above {
         Some(above) => named(&rows[above], hints),
         None => {
-            let is_row =
-                |row: &&Record| row.width() > 1 || row.cells.len() == rows[first].cells.len();
-            let top = rows[..first]
-                .iter()
-                .rev()
-                .take_while(|row| rows[first].cells.len() > 1 && is_row(row));
+            let is_row = |row: &&Record| row.width() > 1 || row.cells.len() == rows[first].cells.len();
+            let top = rows[..first].iter().rev().take_while(|row| rows[first].cells.len() > 1 && is_row(row));
             headerless(top.last().unwrap_or(&rows[first]))
         }
     })

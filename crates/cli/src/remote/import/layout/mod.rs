@@ -36,10 +36,8 @@ pub enum Layout {
 /// Reads the layout from the start of a file that is UTF-8 without a byte-order mark.
 pub fn detect(head: &[u8], hints: &Hints) -> Result<Layout> {
     let text = String::from_utf8_lossy(head);
-    let lines: Vec<&str> = (text.split(['\r', '\n']).map(str::trim))
-        .filter(|line| !line.is_empty())
-        .take(SAMPLE_ROWS)
-        .collect();
+    let lines: Vec<&str> =
+        (text.split(['\r', '\n']).map(str::trim)).filter(|line| !line.is_empty()).take(SAMPLE_ROWS).collect();
     if hints.delimiter.is_none() && is_json_lines(&lines)? {
         return Ok(Layout::JsonLines);
     }
@@ -102,9 +100,7 @@ fn is_one_column(lines: &[&str], delimiter: Option<char>, header: &Header) -> Re
     let Some(delimiter) = delimiter.filter(|&found| found != '\t' && header.names.is_none()) else {
         return Ok(false);
     };
-    let rows: Vec<_> = (lines.iter().filter(|line| line.contains("://")))
-        .map(|l| l.split_once(delimiter))
-        .collect();
+    let rows: Vec<_> = (lines.iter().filter(|line| line.contains("://"))).map(|l| l.split_once(delimiter)).collect();
     if rows.contains(&None) {
         return Ok(true);
     }
@@ -139,12 +135,7 @@ mod tests {
         for (text, delimiter, names, line) in [
             ("url;title\nhttps://a.test/1,2;a, b, c\n", Some(';'), Some("url/title"), 2),
             ("sep=|\nurl|a,b\nhttps://a.test|c\n", Some('|'), Some("url/a,b"), 3),
-            (
-                "Link\nFrom,https://b.test\n\nurl,title\nhttps://a.test,a",
-                Some(','),
-                Some("url/title"),
-                5,
-            ),
+            ("Link\nFrom,https://b.test\n\nurl,title\nhttps://a.test,a", Some(','), Some("url/title"), 5),
             ("Seite;Wer\nhttps://a.test;Ada\n", Some(';'), Some("Seite/Wer"), 2),
             ("url\nhttps://a.test/1,2\nhttps://a.test/3,4\n", None, Some("url"), 2),
             ("https://a.test/1,2\nhttps://a.test/3\n", None, None, 1),

@@ -69,18 +69,14 @@ impl Role {
             }
             Self::Slug => "slug customslug shortcode slashtag backhalf customalias keyword",
             Self::ShortLink => "shorturl shortlink shortenedurl shortenedlink bitlink",
-            Self::CustomLink => {
-                "customlink custombitlink custombitlinks customshorturl customshortlink"
-            }
+            Self::CustomLink => "customlink custombitlink custombitlinks customshorturl customshortlink",
             Self::Domain => "domain shortdomain",
             Self::Title => "title linktitle pagetitle",
             Self::Tags => "tags tag labels",
             Self::CreatedAt => {
                 "createdat created datecreated createdon createddate creationdate creationtime createdtime"
             }
-            Self::ExpiresAt => {
-                "expiresat expires expireson expiry expirydate expiration expirationdate validuntil"
-            }
+            Self::ExpiresAt => "expiresat expires expireson expiry expirydate expiration expirationdate validuntil",
             Self::Clicks => {
                 "clicks totalclicks clickcount visits visitcount visitscount hits engagements totalengagements"
             }

@@ -97,17 +97,11 @@ impl<R: BufRead> Records<R> {
         let mut cells = StringRecord::with_capacity(text.len(), 8);
         let mut start = 0;
         loop {
-            ensure!(
-                cells.len() < COLUMNS,
-                "line {line} has more than the limit of {COLUMNS} columns"
-            );
+            ensure!(cells.len() < COLUMNS, "line {line} has more than the limit of {COLUMNS} columns");
             let first_line = self.lines.number;
             let open = text.len() - text[start..].trim_start_matches(' ').len();
-            let close = if text[open..].starts_with('"') {
-                Some(self.closing_quote(&mut text, open + 1)?)
-            } else {
-                None
-            };
+            let close =
+                if text[open..].starts_with('"') { Some(self.closing_quote(&mut text, open + 1)?) } else { None };
             let end = self.cell_end(&text, close.unwrap_or(start));
             match close {
                 Some(close) if text[close + 1..end].trim().is_empty() => {
@@ -161,19 +155,14 @@ mod tests {
 
     fn read(text: &str) -> Result<Vec<String>> {
         let mut records = Records::new(text.as_bytes(), Some(','));
-        let show = |record: Record| {
-            format!("{}:{}", record.line, record.cells.iter().collect::<Vec<_>>().join("|"))
-        };
+        let show = |record: Record| format!("{}:{}", record.line, record.cells.iter().collect::<Vec<_>>().join("|"));
         std::iter::from_fn(|| records.next().transpose()).map(|record| record.map(show)).collect()
     }
 
     #[test]
     fn splits_quoted_cells_and_counts_every_kind_of_line() {
         let text = "a, \"b,\"\"c\"\"\" ,d\r\n\r\n,,\r\"x\r\ny\",5\" nail\n\"Hi\" she said, z,";
-        assert_eq!(
-            read(text).unwrap(),
-            ["1:a|b,\"c\"|d", "4:x\r\ny|5\" nail", "6:\"Hi\" she said| z|"]
-        );
+        assert_eq!(read(text).unwrap(), ["1:a|b,\"c\"|d", "4:x\r\ny|5\" nail", "6:\"Hi\" she said| z|"]);
     }
 
     #[test]

@@ -28,10 +28,7 @@ pub fn read(input: impl BufRead) -> Result<Table> {
                 for (key, text) in members {
                     let next = columns.len();
                     let column = *columns.entry(key).or_insert(next);
-                    ensure!(
-                        column < COLUMNS,
-                        "it has more than the limit of {COLUMNS} different keys"
-                    );
+                    ensure!(column < COLUMNS, "it has more than the limit of {COLUMNS} different keys");
                     cells.resize(cells.len().max(column + 1), Cow::default());
                     cells[column] = text;
                 }
@@ -40,8 +37,7 @@ pub fn read(input: impl BufRead) -> Result<Table> {
             Err(error) => {
                 row.record.cells.push_field(line);
                 let column = error.column();
-                row.extras.fault =
-                    Some(format!("This is not a JSON object: see character {column}."));
+                row.extras.fault = Some(format!("This is not a JSON object: see character {column}."));
             }
         }
         spool.push(&row)?;

@@ -13,8 +13,7 @@ use crate::remote::import::layout::records::Record;
 
 /// Rows in one file. Each costs a little memory, to tell it from the others.
 const ROWS: u64 = 20_000_000;
-const SPOOL_FAILED: &str =
-    "cannot write a temporary copy of the rows. TMPDIR names the folder for it";
+const SPOOL_FAILED: &str = "cannot write a temporary copy of the rows. TMPDIR names the folder for it";
 
 #[derive(Debug, Default)]
 pub struct Row {
@@ -60,9 +59,8 @@ impl Table {
     pub fn pass(&self) -> Result<impl Iterator<Item = Result<Row>> + Send + use<>> {
         let mut file = self.file.try_clone()?;
         file.rewind()?;
-        let mut reader = (csv::ReaderBuilder::new().has_headers(false).flexible(true))
-            .buffer_capacity(1 << 16)
-            .from_reader(file);
+        let mut reader =
+            (csv::ReaderBuilder::new().has_headers(false).flexible(true)).buffer_capacity(1 << 16).from_reader(file);
         let mut stored = StringRecord::new();
         let mut next = move || -> Result<Option<Row>> {
             if !reader.read_record(&mut stored)? {
@@ -89,8 +87,7 @@ pub struct Spool {
 impl Spool {
     pub fn new() -> Result<Self> {
         let file = tempfile::tempfile().context(SPOOL_FAILED)?;
-        let writer =
-            csv::WriterBuilder::new().flexible(true).buffer_capacity(1 << 16).from_writer(file);
+        let writer = csv::WriterBuilder::new().flexible(true).buffer_capacity(1 << 16).from_writer(file);
         Ok(Self { writer, holds_urls: Vec::new(), rows: 0 })
     }
 
@@ -103,11 +100,7 @@ impl Spool {
         for (column, seen) in self.holds_urls.iter_mut().enumerate().take(width) {
             *seen = *seen || holds_url(row.cell(column)) || row.hyperlink(column).is_some();
         }
-        let extras = if row.extras == Extras::default() {
-            String::new()
-        } else {
-            serde_json::to_string(&row.extras)?
-        };
+        let extras = if row.extras == Extras::default() { String::new() } else { serde_json::to_string(&row.extras)? };
         let line = row.record.line.to_string();
         let fields = [line.as_str(), &extras].into_iter().chain(&row.record.cells);
         self.writer.write_record(fields).context(SPOOL_FAILED)
@@ -116,15 +109,7 @@ impl Spool {
     pub fn finish(mut self, names: Option<Vec<String>>, form: String) -> Result<Table> {
         let width = self.holds_urls.len().max(names.as_ref().map_or(0, Vec::len));
         self.holds_urls.resize(width, false);
-        let file =
-            self.writer.into_inner().map_err(|error| error.into_error()).context(SPOOL_FAILED)?;
-        Ok(Table {
-            names,
-            holds_urls: self.holds_urls,
-            rows: self.rows,
-            form,
-            exact_text: false,
-            file,
-        })
+        let file = self.writer.into_inner().map_err(|error| error.into_error()).context(SPOOL_FAILED)?;
+        Ok(Table { names, holds_urls: self.holds_urls, rows: self.rows, form, exact_text: false, file })
     }
 }

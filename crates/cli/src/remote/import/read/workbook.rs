@@ -15,8 +15,7 @@ use crate::remote::import::options::Options;
 
 /// All of a workbook's parts, unpacked, and also the text of a sheet's cells, which may repeat one stored string.
 const UNPACKED_BYTES: u64 = 1 << 30;
-const TOO_LARGE: &str =
-    "the workbook unpacks to more than the limit of 1 GiB. Save the sheet as CSV";
+const TOO_LARGE: &str = "the workbook unpacks to more than the limit of 1 GiB. Save the sheet as CSV";
 const UNREADABLE: &str = "cannot read this as an XLSX workbook. Save it as .xlsx or CSV";
 
 type Workbook = Xlsx<BufReader<File>>;
@@ -53,8 +52,7 @@ fn choose_sheet(workbook: &mut Workbook, options: &Options) -> Result<(Sheet, He
         Some(name) => sheet.name.trim().to_lowercase() == name.trim().to_lowercase(),
         None => sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet,
     };
-    let names: Vec<_> =
-        workbook.sheets_metadata().iter().filter(wanted).map(|s| s.name.clone()).collect();
+    let names: Vec<_> = workbook.sheets_metadata().iter().filter(wanted).map(|s| s.name.clone()).collect();
     let all = workbook.sheet_names().join("`, `");
     ensure!(!names.is_empty(), "there is no such sheet. Pass `--sheet` with one of `{all}`");
 
@@ -68,11 +66,7 @@ fn choose_sheet(workbook: &mut Workbook, options: &Options) -> Result<(Sheet, He
             targets.cells = columns.map(|at| row.hyperlink(at).unwrap_or(row.cell(at))).collect();
             linked.push(targets);
             plain.push(row.record);
-            Ok(if plain.len() < SAMPLE_ROWS {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            })
+            Ok(if plain.len() < SAMPLE_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
         let hints = options.hints();
         let header = header::find(&plain, &hints).or_else(|| header::find(&linked, &hints));
@@ -104,11 +98,7 @@ impl Sheet {
     }
 
     /// Visits the rows that are not blank.
-    fn each_row(
-        &self,
-        workbook: &mut Workbook,
-        mut visit: impl FnMut(Row) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
+    fn each_row(&self, workbook: &mut Workbook, mut visit: impl FnMut(Row) -> Result<ControlFlow<()>>) -> Result<()> {
         let mut cells = workbook.worksheet_cells_reader(&self.name).context(UNREADABLE)?;
         let mut below = self.hyperlinks.iter().peekable();
         let mut latest: Vec<Option<&Hyperlink>> = vec![None; COLUMNS];
@@ -141,9 +131,7 @@ impl Sheet {
             let target = attached.and_then(target).or_else(|| formula_target(cell.formula?));
             let size = text.len() + skipped + target.as_ref().map_or(0, String::len);
             room = room.checked_sub(size as u64).context(TOO_LARGE)?;
-            row.extras
-                .hyperlinks
-                .extend(target.filter(|target| *target != text).map(|t| (column, t)));
+            row.extras.hyperlinks.extend(target.filter(|target| *target != text).map(|t| (column, t)));
         }
         if row.record.width() > 0 {
             let _ = visit(row)?;
