@@ -47,6 +47,33 @@ impl ErrorCode {
             Self::Unavailable => 503,
         }
     }
+
+    /// When this code is given, as the reference says it.
+    pub const fn meaning(self) -> &'static str {
+        match self {
+            Self::InvalidRequest => "The JSON or the query is malformed, or a field is unknown, missing or mistyped.",
+            Self::Unauthorized => "The credential is missing, unknown, revoked or expired.",
+            Self::Feature => "The workspace's plan lacks `feature`.",
+            Self::Suspended => "The workspace is suspended.",
+            Self::Scope => "The key lacks a scope that this needs.",
+            Self::KeyLimit => "The workspace has its `limit` of live keys.",
+            Self::LinkAllowance => "The new links do not all fit the month's `limit`. See `used` and `resets_at`.",
+            Self::NotFound => "There is no such route or object, or it is another workspace's.",
+            Self::MethodNotAllowed => "The route does not take this method.",
+            Self::Timeout => "The body stalled or came too slowly.",
+            Self::SlugTaken => "The slug belongs to another link.",
+            Self::ExternalIdConflict => "The `external_id` belongs to a link with another destination.",
+            Self::InUse => "Something else holds or depends on this.",
+            Self::TooLarge => "The request is over `limit`, in bytes, rows or objects.",
+            Self::InvalidUrl => "The URL cannot be used.",
+            Self::InvalidSlug => "The slug cannot be used.",
+            Self::InvalidField => "The value of `field` cannot be used.",
+            Self::IdempotencyMismatch => "The `Idempotency-Key` was used with another body.",
+            Self::RateLimit => "The key's budget of `limit` requests is spent. Nothing was done.",
+            Self::Internal => "The server failed. A write may or may not have been made.",
+            Self::Unavailable => "The server is overloaded or cannot reach its storage. Nothing was written.",
+        }
+    }
 }
 
 impl std::fmt::Display for ErrorCode {

@@ -122,7 +122,11 @@ impl RateLimit {
         within("rate_limit.window_seconds", self.window_seconds, longest, condition)?;
         match (self.burst, self.algorithm) {
             (None, _) => Ok(()),
-            (Some(burst), Algorithm::TokenBucket) => within("rate_limit.burst", burst, limits::REQUESTS, ""),
+            (Some(burst), Algorithm::TokenBucket) => {
+                let refilled = limits::REFILL_SECONDS * u64::from(self.requests) / u64::from(self.window_seconds);
+                let most = refilled.min(limits::REQUESTS.into()) as u32;
+                within("rate_limit.burst", burst, most, " at this rate")
+            }
             (Some(_), _) => {
                 Err(ApiError::invalid_field("rate_limit.burst", "applies only to `token_bucket`. Leave it out."))
             }

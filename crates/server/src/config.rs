@@ -1,0 +1,59 @@
+use std::net::SocketAddr;
+
+use http::HeaderName;
+use ipnet::IpNet;
+use paceline_core::{Location, Origin};
+use paceline_limit::Outage;
+
+use crate::CorsOrigin;
+
+pub struct Config {
+    pub listen: SocketAddr,
+    pub database: Location,
+    /// Without it, budgets live in this node's memory.
+    pub redis: Option<RedisConfig>,
+    /// Defaults to the listening address, unless that is a wildcard.
+    pub public_url: Option<Origin>,
+    /// Takes the place of the stored admin token.
+    pub admin_token: Option<String>,
+    /// Networks that may receive webhooks although they are not public.
+    pub webhook_allow: Vec<IpNet>,
+    pub cors_origins: Vec<CorsOrigin>,
+    /// The header in which a trusted proxy gives the visitor's country.
+    pub country_header: Option<HeaderName>,
+    pub max_connections: usize,
+    pub clocks: Clocks,
+}
+
+pub struct RedisConfig {
+    pub url: String,
+    pub outage: Outage,
+    /// PEM certificates to trust in place of the system's.
+    pub certificate_authority: Option<Vec<u8>>,
+}
+
+/// Dates follow the wall clock. Budgets follow a monotonic one, or Redis's.
+#[derive(Clone)]
+pub struct Clocks {
+    pub wall: paceline_core::Clock,
+    pub budgets: paceline_limit::Clock,
+}
+
+impl Config {
+    pub const DEFAULT_MAX_CONNECTIONS: usize = 10_000;
+
+    pub fn new(listen: SocketAddr, database: Location) -> Self {
+        Self {
+            listen,
+            database,
+            redis: None,
+            public_url: None,
+            admin_token: None,
+            webhook_allow: Vec::new(),
+            cors_origins: Vec::new(),
+            country_header: None,
+            max_connections: Self::DEFAULT_MAX_CONNECTIONS,
+            clocks: Clocks { wall: paceline_core::Clock::system(), budgets: paceline_limit::Clock::system() },
+        }
+    }
+}

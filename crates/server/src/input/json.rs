@@ -1,0 +1,82 @@
+//! JSON objects. A body of the wrong shape is a 400, and a well-shaped one with a bad value a 422.
+
+use axum::extract::{FromRequest, Request};
+use paceline_api::{ApiError, ErrorCode, limits};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::Upload;
+use crate::reply::{Refusal, Reply};
+
+/// A parser's message quotes the caller's text, which can be long.
+const QUOTED_CHARS: usize = 300;
+
+/// `Content-Type` plays no part, since a bearer token is never sent by a form on another site.
+pub(crate) struct JsonBody<T>(pub(crate) T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Reply<Self> {
+        let upload = Upload::read(request.into_body(), limits::BODY_BYTES).await?;
+        Ok(Self(parse_object(&upload.bytes)?))
+    }
+}
+
+pub(crate) fn parse_object<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, ApiError> {
+    let text = object_text(text)?;
+    // Tracking the path slows parsing, so it is done only to explain a failure.
+    serde_json::from_slice(text).map_err(|error| {
+        let traced = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(text));
+        explain(&error, traced.err().as_ref().and_then(field_at))
+    })
+}
+
+/// Serde would also fill a struct from an array, by position.
+fn object_text(text: &[u8]) -> Result<&[u8], ApiError> {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    if text.trim_ascii_start().starts_with(b"{") {
+        return Ok(text);
+    }
+    Err(ApiError::new(ErrorCode::InvalidRequest, "Expected a JSON object. Send the fields between `{` and `}`."))
+}
+
+pub(super) fn field_at<E>(error: &serde_path_to_error::Error<E>) -> Option<String> {
+    let names = error.path().iter().filter_map(|segment| match segment {
+        serde_path_to_error::Segment::Map { key } => Some(key.as_str()),
+        _ => None,
+    });
+    Some(shortened(&names.collect::<Vec<_>>().join("."))).filter(|path| !path.is_empty())
+}
+
+fn explain(error: &serde_json::Error, field: Option<String>) -> ApiError {
+    let said = error.to_string();
+    if !error.is_data() {
+        return ApiError::new(ErrorCode::InvalidRequest, format!("The JSON is malformed: {said}. Correct it there."));
+    }
+    let said = shortened(said.rsplit_once(" at line ").map_or(&said, |(said, _)| said));
+    let quoted = || said.split('`').nth(1).unwrap_or_default();
+    let within = |name: &str| field.as_ref().map_or(name.to_owned(), |outer| format!("{outer}.{name}"));
+    let (field, message) = if said.starts_with("missing field") {
+        (within(quoted()), format!("`{}` is required. Add it.", within(quoted())))
+    } else if said.starts_with("duplicate field") {
+        (within(quoted()), format!("`{}` is given twice. Keep one.", within(quoted())))
+    } else if said.starts_with("unknown field") {
+        (field.unwrap_or_else(|| quoted().to_owned()), format!("There is an {said}. Remove or rename it."))
+    } else {
+        let field = field.unwrap_or_default();
+        let said = said.replace("u32", "a whole number in range").replace("u64", "a whole number from 0");
+        if said.starts_with("invalid type") {
+            (field.clone(), format!("`{field}` has an {said}."))
+        } else if field.ends_with("_at") {
+            return ApiError::invalid_field(&field, "must be an RFC 3339 time, such as 2027-01-31T09:00:00Z.");
+        } else {
+            return ApiError::invalid_field(&field, format!("cannot be used: {said}."));
+        }
+    };
+    ApiError::new(ErrorCode::InvalidRequest, message).in_field(&field)
+}
+
+pub(super) fn shortened(text: &str) -> String {
+    text.chars().take(QUOTED_CHARS).collect()
+}

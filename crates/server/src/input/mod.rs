@@ -1,0 +1,11 @@
+//! Reads what callers send, within the stated limits, and names what is wrong with it.
+
+mod body;
+mod bulk;
+mod json;
+mod target;
+
+pub(crate) use body::Upload;
+pub(crate) use bulk::{BulkTurns, bulk_rows};
+pub(crate) use json::{JsonBody, parse_object};
+pub(crate) use target::{Id, Query, Segments};

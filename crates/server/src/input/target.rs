@@ -1,0 +1,60 @@
+//! What a request's path and query say.
+
+use std::str::FromStr;
+
+use axum::extract::{FromRequestParts, Path};
+use http::request::Parts;
+use paceline_api::{ApiError, ErrorCode};
+use serde::de::DeserializeOwned;
+use url::form_urlencoded;
+
+use super::json::{field_at, shortened};
+use crate::reply::{Refusal, Reply};
+
+/// An empty one of these matches nothing. Read as absent, a script's unset variable would match every link.
+const EXACT_FILTERS: [&str; 3] = ["tag", "external_id", "key"];
+
+/// A parameter without a value, as in `?size=&cursor=`, counts as absent.
+pub(crate) struct Query<T>(pub(crate) T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
+        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let given = pairs.filter(|(name, value)| !value.is_empty() || EXACT_FILTERS.contains(&&**name));
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+        let parameters = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
+        serde_path_to_error::deserialize(parameters).map(Self).map_err(|error| {
+            let message = format!("The query cannot be read: {}. Correct it.", shortened(&error.to_string()));
+            let field = field_at(&error).map(Into::into);
+            ApiError { field, ..ApiError::new(ErrorCode::InvalidRequest, message) }.into()
+        })
+    }
+}
+
+/// The path's variable parts, as text.
+pub(crate) struct Segments<T>(pub(crate) T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Segments<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+        match Path::from_request_parts(parts, state).await {
+            Ok(Path(segments)) => Ok(Self(segments)),
+            Err(_) => Err(crate::routes::no_route().await),
+        }
+    }
+}
+
+/// The id that is the path's one variable part.
+pub(crate) struct Id<T>(pub(crate) T);
+
+impl<S: Send + Sync, T: FromStr<Err = ApiError>> FromRequestParts<S> for Id<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+        let Segments::<String>(id) = Segments::from_request_parts(parts, state).await?;
+        Ok(Self(id.parse()?))
+    }
+}

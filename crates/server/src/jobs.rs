@@ -1,0 +1,81 @@
+//! The work that no request waits for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio::time::{MissedTickBehavior, interval};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::app::App;
+use crate::webhooks;
+
+const STORE_COUNTS_EVERY: Duration = Duration::from_secs(1);
+const TIDY_EVERY: Duration = Duration::from_secs(30);
+const COUNT_NODES_EVERY: Duration = Duration::from_millis(250);
+
+pub(crate) struct Jobs {
+    tasks: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Jobs {
+    pub(crate) fn start(app: &Arc<App>) -> Self {
+        let (tasks, stopping) = (TaskTracker::new(), CancellationToken::new());
+        let (counts, runtime) = (store_counts(app.clone(), stopping.clone()), Handle::current());
+        // Summing a second's visits takes long enough to show in the latency of a thread that also serves.
+        tasks.spawn_blocking(move || runtime.block_on(counts));
+        tasks.spawn(webhooks::deliver(app.clone(), stopping.clone()));
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(tidy(app.clone())));
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(count_nodes(app.clone())));
+        tasks.close();
+        Self { tasks, stopping }
+    }
+
+    pub(crate) async fn finish(self) {
+        self.stopping.cancel();
+        self.tasks.wait().await;
+    }
+}
+
+/// Also when the server is dropped without a clean stop, since a runtime waits for its blocking threads.
+impl Drop for Jobs {
+    fn drop(&mut self) {
+        self.stopping.cancel();
+    }
+}
+
+async fn store_counts(app: Arc<App>, stopping: CancellationToken) {
+    let (mut ticks, mut was_failing) = (interval(STORE_COUNTS_EVERY), false);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    while stopping.run_until_cancelled(ticks.tick()).await.is_some() {
+        let stored = app.core.store_counts().await;
+        match &stored {
+            Err(error) if !was_failing => tracing::warn!(%error, "clicks and usage wait in memory for the database"),
+            Ok(()) if was_failing => tracing::info!("clicks and usage are being stored again"),
+            _ => {}
+        }
+        was_failing = stored.is_err();
+    }
+    if let Err(error) = app.core.store_counts().await {
+        tracing::error!(%error, visits = app.core.waiting_visits(), "stopping with clicks and usage not stored");
+    }
+}
+
+async fn tidy(app: Arc<App>) {
+    loop {
+        tokio::time::sleep(TIDY_EVERY).await;
+        if let Err(error) = app.core.tidy().await {
+            tracing::warn!(%error, "cannot delete old records");
+        }
+    }
+}
+
+/// While Redis is out of reach, a node's share of each limit depends on how many there are.
+async fn count_nodes(app: Arc<App>) {
+    while let Some(store) = app.budgets.redis() {
+        store.set_nodes(app.core.live_nodes());
+        tokio::time::sleep(COUNT_NODES_EVERY).await;
+    }
+}

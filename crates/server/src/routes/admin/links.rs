@@ -1,0 +1,35 @@
+use axum::extract::State;
+use http::StatusCode;
+use paceline_api::OwnedLinkList;
+use paceline_core::LinkId;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::app::AppState;
+use crate::input::{Id, Query};
+use crate::reply::{Json, Reply};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Reported {
+    /// The link as a visitor has it.
+    short_url: String,
+}
+
+/// Find a link in any workspace
+#[utoipa::path(get, path = "/api/admin/links", tag = "Admin", params(Reported), responses(
+    (status = 200, description = "The link that a visit would reach, or none.", body = OwnedLinkList),
+))]
+pub(crate) async fn find_link(State(app): AppState, Query(reported): Query<Reported>) -> Reply<Json<OwnedLinkList>> {
+    Ok(Json(OwnedLinkList { links: app.core.link_at(&reported.short_url).await?.into_iter().collect() }))
+}
+
+/// Take a link down
+///
+/// Visitors get a 410, and nobody can use its slug again.
+#[utoipa::path(delete, path = "/api/admin/links/{id}", tag = "Admin", responses((status = 204, description = "It is down.")))]
+pub(crate) async fn take_down_link(State(app): AppState, Id(id): Id<LinkId>) -> Reply<StatusCode> {
+    app.core.take_down_link(id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,115 @@
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use paceline_api::{ApiError, BulkRequest, BulkResponse, BulkResult, Link, NewLink, limits};
+use paceline_core::{Batch, Created, Idempotency};
+use serde::Serializer;
+use tokio::task::spawn_blocking;
+use utoipa::IntoParams;
+
+use super::Calling;
+use crate::admission::Caller;
+use crate::app::{App, AppState};
+use crate::input::{Upload, bulk_rows, parse_object};
+use crate::reply::{self, Json, Refusal, Reply};
+
+pub(crate) const REPLAYED: HeaderName = HeaderName::from_static("idempotent-replayed");
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+struct Repeatable {
+    /// For 24 hours, the same key and body replay the first success, marked `Idempotent-Replayed: true`.
+    #[param(rename = "Idempotency-Key", value_type = Option<String>, min_length = 1, max_length = 255, nullable = false)]
+    key: Option<HeaderValue>,
+}
+
+impl Repeatable {
+    fn of(headers: &HeaderMap) -> Self {
+        Self { key: headers.get("idempotency-key").cloned() }
+    }
+
+    fn with_body(self, body: &[u8]) -> Result<Option<Idempotency>, ApiError> {
+        self.key.map(|key| Idempotency::new(key.as_bytes(), body)).transpose()
+    }
+}
+
+/// Create a link
+///
+/// A link whose `external_id` or `slug` the workspace already holds with the same `url` is returned as it is, and costs no allowance.
+#[utoipa::path(post, path = "/api/v1/links", tag = "Links", params(Repeatable), request_body = NewLink, responses(
+    (status = 201, description = "The new link.", body = Link),
+    (status = 200, description = "The link that was already there.", body = Link),
+))]
+pub(super) async fn create_link(State(app): AppState, caller: Calling, request: Request) -> Reply<Response> {
+    let repeatable = Repeatable::of(request.headers());
+    let body = Upload::read(request.into_body(), limits::BODY_BYTES).await?;
+    let (link, idempotency) = (parse_object(&body.bytes)?, repeatable.with_body(&body.bytes)?);
+    let batch = Batch::single(link, idempotency, app.core.hosts().await?, app.core.clock().now());
+    let created = app.core.create_links(caller.access.workspace_id, &caller.access.plan, batch).await?;
+    let replayed = replay_header(&created);
+    match created.into_results().next() {
+        Some(BulkResult::Created { link }) => Ok((StatusCode::CREATED, replayed, Json(link)).into_response()),
+        Some(BulkResult::Existing { link }) => Ok((replayed, Json(link)).into_response()),
+        Some(BulkResult::Failed(error)) => Err(error.into()),
+        None => Err(Refusal::internal("a create gave no result")),
+    }
+}
+
+/// Create up to 10,000 links
+///
+/// It costs one request and is one transaction. Rows are judged in order, as if sent one by one, and a bad row fails alone.
+/// If the new links do not all fit the monthly allowance, none is created.
+#[utoipa::path(post, path = "/api/v1/links/bulk", tag = "Links", params(Repeatable), request_body = BulkRequest, responses(
+    (status = 200, description = "One result for each row.", body = BulkResponse),
+))]
+pub(super) async fn create_links(State(app): AppState, caller: Calling, request: Request) -> Reply<Response> {
+    let repeatable = Repeatable::of(request.headers());
+    // In a task of its own, so that a caller who hangs up cannot free its turn while its rows are still in memory.
+    tokio::spawn(bulk(app, caller.0, repeatable, request.into_body())).await.map_err(Refusal::internal)?
+}
+
+async fn bulk(app: Arc<App>, caller: Arc<Caller>, repeatable: Repeatable, body: Body) -> Reply<Response> {
+    Upload::check_length(&body, limits::BULK_BYTES)?;
+    let workspace_turn = app.bulk_turns.to_upload(caller.access.workspace_id).await?;
+    let Upload { bytes, room } = Upload::read(body, limits::BULK_BYTES).await?;
+    let _working = app.bulk_turns.to_work(bytes.len()).await?;
+
+    let (hosts, now, body_bytes) = (app.core.hosts().await?, app.core.clock().now(), bytes.len());
+    let parse = move || Reply::Ok(Batch::bulk(bulk_rows(&bytes)?, repeatable.with_body(&bytes)?, hosts, now));
+    let batch = spawn_blocking(parse).await.map_err(Refusal::internal)??;
+    let created = app.core.create_links(caller.access.workspace_id, &caller.access.plan, batch).await?;
+    let replayed = replay_header(&created);
+    let text = spawn_blocking(move || results_text(created, body_bytes)).await.map_err(Refusal::internal)??;
+    let answer = Bytes::from_owner(Unsent { text, _turns: (workspace_turn, room) });
+    Ok((replayed, reply::json_text(StatusCode::OK, answer)).into_response())
+}
+
+/// Writes a [`BulkResponse`] a row at a time.
+fn results_text(created: Created, body_bytes: usize) -> Reply<Vec<u8>> {
+    let results = created.into_results();
+    let mut text = Vec::with_capacity(body_bytes + 300 * results.size_hint().0);
+    text.extend_from_slice(br#"{"results":"#);
+    serde_json::Serializer::new(&mut text).collect_seq(results).map_err(Refusal::internal)?;
+    text.push(b'}');
+    Ok(text)
+}
+
+/// An answer keeps its request's turns until it is sent, so that slow readers cannot pile answers up.
+struct Unsent<T> {
+    text: Vec<u8>,
+    _turns: T,
+}
+
+impl<T> AsRef<[u8]> for Unsent<T> {
+    fn as_ref(&self) -> &[u8] {
+        &self.text
+    }
+}
+
+fn replay_header(created: &Created) -> Option<[(HeaderName, &'static str); 1]> {
+    created.is_replay().then_some([(REPLAYED, "true")])
+}

@@ -1,0 +1,55 @@
+use axum::body::Body;
+use axum::extract::State;
+use http::StatusCode;
+use paceline_api::{KeyList, MintedKey, NewKey, Rotation, limits};
+use paceline_core::{KeyId, KeyManager};
+
+use super::Calling;
+use crate::app::{App, AppState};
+use crate::input::{Id, JsonBody, Upload, parse_object};
+use crate::reply::{Json, Reply, created};
+
+pub(super) type Minted = Reply<(StatusCode, Json<MintedKey>)>;
+
+/// List the workspace's keys
+#[utoipa::path(get, path = "/api/v1/keys", tag = "Keys", responses(
+    (status = 200, description = "Oldest first, with revoked and expired ones.", body = KeyList),
+))]
+pub(super) async fn list_keys(State(app): AppState, caller: Calling) -> Reply<Json<KeyList>> {
+    Ok(Json(KeyList { keys: app.core.keys(caller.access.workspace_id).await? }))
+}
+
+/// Mint a key
+///
+/// It gets no scope that the calling key lacks, and expires no later. A key that has ended holds its place under `max_keys` for one more window.
+#[utoipa::path(post, path = "/api/v1/keys", tag = "Keys", request_body = NewKey, responses(
+    (status = 201, description = "The key, with its secret.", body = MintedKey),
+))]
+pub(super) async fn mint_key(State(app): AppState, caller: Calling, JsonBody(new): JsonBody<NewKey>) -> Minted {
+    Ok(created(app.core.mint_key(caller.access.key_manager()?, caller.access.workspace_id, new).await?))
+}
+
+/// Give a key a new secret
+///
+/// Its id and its budget stay. Without a body, the old secret stops working at once.
+#[utoipa::path(post, path = "/api/v1/keys/{id}/rotate", tag = "Keys", request_body = Option<Rotation>, responses(
+    (status = 201, description = "The key, with its new secret.", body = MintedKey),
+))]
+pub(super) async fn rotate_key(State(app): AppState, caller: Calling, Id(id): Id<KeyId>, body: Body) -> Minted {
+    rotate(&app, caller.access.key_manager()?, id, body).await
+}
+
+/// Revoke a key
+#[utoipa::path(delete, path = "/api/v1/keys/{id}", tag = "Keys", responses((status = 204, description = "It is revoked.")))]
+pub(super) async fn revoke_key(State(app): AppState, caller: Calling, Id(id): Id<KeyId>) -> Reply<StatusCode> {
+    app.core.revoke_key(caller.access.key_manager()?, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub(super) async fn rotate(app: &App, manager: KeyManager, id: KeyId, body: Body) -> Minted {
+    let rotation = match Upload::read(body, limits::BODY_BYTES).await?.bytes.trim_ascii() {
+        b"" | b"null" => Rotation::default(),
+        text => parse_object(text)?,
+    };
+    Ok(created(app.core.rotate_key(manager, id, rotation).await?))
+}

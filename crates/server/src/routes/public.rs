@@ -1,0 +1,71 @@
+use std::time::Duration;
+
+use axum::extract::State;
+use paceline_api::PlanList;
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+use utoipa::openapi::Response;
+use utoipa::openapi::path::{HttpMethod, OperationBuilder, PathItem};
+
+use super::spec::SPEC;
+use super::table::Entry;
+use crate::app::AppState;
+use crate::reply::{Json, Refusal, Reply};
+
+/// A probe gives up soon, and should hear a 503 before it does.
+const READY_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Health {
+    #[schema(example = "ok")]
+    status: &'static str,
+}
+
+/// Whether the process is running
+#[utoipa::path(get, path = "/api/health", tag = "Public", responses((status = 200, description = "It is.", body = Health)))]
+pub(super) async fn health() -> Json<Health> {
+    Json(Health { status: "ok" })
+}
+
+/// Whether the database is in reach
+#[utoipa::path(get, path = "/api/ready", tag = "Public", responses((status = 200, description = "It is.", body = Health)))]
+pub(super) async fn ready(State(app): AppState) -> Reply<Json<Health>> {
+    match tokio::time::timeout(READY_TIME, app.core.ping()).await {
+        Ok(Ok(())) => Ok(health().await),
+        _ => {
+            Err(Refusal::new(paceline_api::ErrorCode::Unavailable, "The database is out of reach. Try again shortly."))
+        }
+    }
+}
+
+/// List the plans in force
+#[utoipa::path(get, path = "/api/plans", tag = "Public", responses((status = 200, description = "The catalog.", body = PlanList)))]
+pub(super) async fn list_plans(State(app): AppState) -> Reply<Json<PlanList>> {
+    Ok(Json(PlanList { plans: app.core.plans().await? }))
+}
+
+/// Get this specification
+#[utoipa::path(get, path = "/api/openapi.json", tag = "Public", responses((status = 200, description = "OpenAPI 3.1.", body = Object)))]
+pub(super) async fn openapi() -> Json<&'static Value> {
+    Json(&SPEC)
+}
+
+/// A visit is answered ahead of the router, so it is described apart.
+pub(super) fn visit_entry() -> Entry {
+    let operation = OperationBuilder::new()
+        .operation_id(Some("visit"))
+        .tag("Visits")
+        .summary(Some("Follow a short link"))
+        .description(Some("It spends no budget. `HEAD` is redirected too, and is not counted."))
+        .response("302", Response::new("`Location` holds the destination."))
+        .response("404", Response::new("A page saying that there is no such link."))
+        .response("410", Response::new("A page saying that the link has expired, was deleted or is suspended."))
+        .response("503", Response::new("The link is not cached and the database is out of reach."));
+    Entry {
+        path: "/{slug}".to_owned(),
+        item: PathItem::new(HttpMethod::Get, operation),
+        scope: None,
+        errors: Vec::new(),
+    }
+}

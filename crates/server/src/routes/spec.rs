@@ -1,0 +1,135 @@
+//! The OpenAPI document: each route's own description, with the credentials, errors and headers of its door.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use paceline_api::{ApiError, ErrorCode};
+use serde_json::{Value, json};
+use utoipa::{PartialSchema, ToSchema};
+
+use super::check;
+use super::table::Entry;
+
+pub(crate) static SPEC: LazyLock<Value> = LazyLock::new(build);
+
+const BUDGET_HEADERS: [(&str, &str, &str); 5] = [
+    ("X-RateLimit-Limit", "integer", "Requests per window. A plan without a rate limit sends no budget headers."),
+    ("X-RateLimit-Remaining", "integer", "How many more requests would pass right now."),
+    ("X-RateLimit-Reset", "integer", "Unix seconds at which Remaining next rises. Not with `minimal` headers."),
+    ("RateLimit-Policy", "string", "The limit and window, such as `\"key\";q=600;w=60`. Not with `minimal` headers."),
+    ("RateLimit", "string", "Remaining, and seconds until it rises: `\"key\";r=597;t=42`. Not with `minimal` headers."),
+];
+const RETRY_AFTER: (&str, &str, &str) =
+    ("Retry-After", "integer", "Seconds to wait before trying again. A 429 with `minimal` headers has none.");
+
+const TAGS: [(&str, &str); 8] = [
+    ("Links", "Create, find, change and delete short links."),
+    ("Budget", "What the calling key may do, and forward auth for another API."),
+    ("Reports", "Clicks, and each key's use of its budget."),
+    ("Keys", "The workspace's own API keys."),
+    ("Webhooks", "Signed batches of events, sent to your receiver."),
+    ("Public", "Routes that need no credential."),
+    ("Admin", "The operator's routes, which take the admin token."),
+    ("Visits", "What a visitor of a short link gets."),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Credential {
+    None,
+    Key,
+    AdminToken,
+}
+
+fn build() -> Value {
+    let mut keyed = super::keyed();
+    keyed.entries.push(check::entry());
+    let mut public = super::public();
+    public.entries.push(super::public::visit_entry());
+    let (mut paths, mut schemas) = (json!({}), BTreeMap::new());
+    for (table, credential) in
+        [(public, Credential::None), (keyed, Credential::Key), (super::admin(), Credential::AdminToken)]
+    {
+        schemas.extend(table.schemas);
+        for entry in table.entries {
+            let Value::Object(operations) = json!(entry.item) else { continue };
+            for (method, operation) in operations {
+                paths[&entry.path][method] = complete(operation, &entry, credential);
+            }
+        }
+    }
+    let mut of_errors = vec![(ApiError::name().into_owned(), ApiError::schema())];
+    ApiError::schemas(&mut of_errors);
+    schemas.extend(of_errors);
+    let header = |(name, kind, text)| (name, json!({"description": text, "schema": {"type": kind}}));
+    let headers: BTreeMap<_, _> = BUDGET_HEADERS.into_iter().chain([RETRY_AFTER]).map(header).collect();
+    json!({
+        "openapi": "3.1.0",
+        "info": {
+            "title": "paceline",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": "A link API whose limits you can plan around. Every call under `/api/v1/` costs one request \
+                of its key's budget, and its answer says what is left.",
+            "license": {"name": "MIT OR Apache-2.0", "identifier": "MIT OR Apache-2.0"},
+        },
+        "servers": [{"url": "/"}],
+        "tags": TAGS.map(|(name, description)| json!({"name": name, "description": description})),
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "headers": headers,
+            "securitySchemes": {
+                "key": {"type": "http", "scheme": "bearer", "description": "A workspace's API key."},
+                "admin": {"type": "http", "scheme": "bearer", "description": "The operator's admin token."},
+            },
+        },
+    })
+}
+
+fn complete(mut operation: Value, entry: &Entry, credential: Credential) -> Value {
+    operation["security"] = match credential {
+        Credential::None => json!([]),
+        Credential::Key => json!([{"key": entry.scope.as_slice()}]),
+        Credential::AdminToken => json!([{"admin": []}]),
+    };
+    let path_parameters = entry.path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    let parameters: Vec<_> = path_parameters
+        .map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}))
+        .chain(operation["parameters"].as_array().into_iter().flatten().cloned())
+        .collect();
+    operation["parameters"] = parameters.into();
+    let errors = errors(&operation, entry, credential);
+    for codes in errors.chunk_by(|one, next| one.status() == next.status()) {
+        let lines: Vec<_> = codes.iter().map(|code| format!("`{code}`: {}", code.meaning())).collect();
+        operation["responses"][codes[0].status().to_string()] = json!({
+            "description": lines.join("\n\n"),
+            "content": {"application/json": {"schema": {"$ref": "#/components/schemas/ApiError"}}},
+        });
+    }
+    for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
+        let budget = BUDGET_HEADERS.iter().filter(|_| credential == Credential::Key && status != "401");
+        for (name, ..) in budget.chain([&RETRY_AFTER].into_iter().filter(|_| status == "429" || status == "503")) {
+            response["headers"][name] = json!({"$ref": format!("#/components/headers/{name}")});
+        }
+    }
+    operation
+}
+
+fn errors(operation: &Value, entry: &Entry, credential: Credential) -> Vec<ErrorCode> {
+    use ErrorCode::*;
+    let takes = |place| operation["parameters"].as_array().into_iter().flatten().any(|given| given["in"] == place);
+    let has_door = credential != Credential::None;
+    let causes: [(bool, &[ErrorCode]); 7] = [
+        (true, &entry.errors),
+        (has_door, &[Unauthorized, Internal, Unavailable]),
+        (credential == Credential::Key, &[Suspended, Feature, RateLimit]),
+        (entry.scope.is_some(), &[Scope]),
+        (has_door && takes("path"), &[NotFound]),
+        (takes("query"), &[InvalidRequest]),
+        (!operation["requestBody"].is_null(), &[InvalidRequest, Timeout, TooLarge, InvalidField]),
+    ];
+    let mut errors: Vec<_> =
+        causes.into_iter().filter(|(applies, _)| *applies).flat_map(|(_, codes)| codes).copied().collect();
+    errors.sort_by_key(|code| (code.status(), *code as u8));
+    errors.dedup();
+    errors
+}

@@ -1,0 +1,67 @@
+use axum::extract::State;
+use http::StatusCode;
+use paceline_api::{CreatedWebhook, Delivery, DeliveryList, NewWebhook, WebhookList};
+use paceline_core::WebhookId;
+
+use super::Calling;
+use crate::app::AppState;
+use crate::input::{Id, JsonBody, Segments};
+use crate::reply::{Json, Reply, created};
+
+/// List webhooks
+#[utoipa::path(get, path = "/api/v1/webhooks", tag = "Webhooks", responses((status = 200, description = "Oldest first.", body = WebhookList)))]
+pub(super) async fn list_webhooks(State(app): AppState, caller: Calling) -> Reply<Json<WebhookList>> {
+    Ok(Json(WebhookList { webhooks: app.core.webhooks(caller.access.workspace_id).await? }))
+}
+
+/// Register a webhook
+///
+/// Deliveries are signed as the Standard Webhooks specification says, and hold up to 1,000 events of one type.
+#[utoipa::path(post, path = "/api/v1/webhooks", tag = "Webhooks", request_body = NewWebhook, responses(
+    (status = 201, description = "The webhook, with its signing secret.", body = CreatedWebhook),
+))]
+pub(super) async fn create_webhook(
+    State(app): AppState,
+    caller: Calling,
+    JsonBody(new): JsonBody<NewWebhook>,
+) -> Reply<(StatusCode, Json<CreatedWebhook>)> {
+    let guard = app.guard.clone();
+    let check_receiver = move |url| async move { guard.check_receiver(&url).await };
+    Ok(created(app.core.create_webhook(caller.access.workspace_id, new, check_receiver).await?))
+}
+
+/// Delete a webhook
+#[utoipa::path(delete, path = "/api/v1/webhooks/{id}", tag = "Webhooks", responses(
+    (status = 204, description = "It is deleted, with its waiting events and its log."),
+))]
+pub(super) async fn delete_webhook(State(app): AppState, caller: Calling, Id(id): Id<WebhookId>) -> Reply<StatusCode> {
+    app.core.delete_webhook(caller.access.workspace_id, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// List a webhook's deliveries
+#[utoipa::path(get, path = "/api/v1/webhooks/{id}/deliveries", tag = "Webhooks", responses(
+    (status = 200, description = "The latest 100 of each status.", body = DeliveryList),
+))]
+pub(super) async fn list_deliveries(
+    State(app): AppState,
+    caller: Calling,
+    Id(id): Id<WebhookId>,
+) -> Reply<Json<DeliveryList>> {
+    Ok(Json(DeliveryList { deliveries: app.core.deliveries(caller.access.workspace_id, id).await? }))
+}
+
+/// Send a delivery again
+///
+/// It keeps its id. This also enables a webhook that a 410 disabled.
+#[utoipa::path(post, path = "/api/v1/webhooks/{id}/deliveries/{delivery_id}/replay", tag = "Webhooks", responses(
+    (status = 202, description = "It is pending again.", body = Delivery),
+))]
+pub(super) async fn replay_delivery(
+    State(app): AppState,
+    caller: Calling,
+    Segments((webhook, delivery)): Segments<(String, String)>,
+) -> Reply<(StatusCode, Json<Delivery>)> {
+    let delivery = app.core.replay_delivery(caller.access.workspace_id, webhook.parse()?, delivery.parse()?).await?;
+    Ok((StatusCode::ACCEPTED, Json(delivery)))
+}

@@ -1,0 +1,87 @@
+//! A node's life: start, serve, stop.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use paceline_core::{Core, NewSecrets, Settings, StorageError};
+use paceline_limit::ConnectError;
+
+use crate::Config;
+use crate::admission::{Budgets, Callers};
+use crate::app::App;
+use crate::cors::Cors;
+use crate::dispatch::Dispatcher;
+use crate::jobs::Jobs;
+use crate::listener::Listener;
+use crate::webhooks::Guard;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot listen on {0}: {1}; choose another address with --listen")]
+    Listen(SocketAddr, std::io::Error),
+    #[error("--listen {0} is no address that visitors can use; give theirs with --public-url")]
+    NoPublicUrl(SocketAddr),
+    #[error(transparent)]
+    Redis(#[from] ConnectError),
+    #[error(transparent)]
+    Open(#[from] paceline_core::Error),
+    #[error(transparent)]
+    Displaced(StorageError),
+}
+
+/// A node that holds its port and its database.
+pub struct Server {
+    listener: Listener,
+    app: Arc<App>,
+    cors: Cors,
+}
+
+impl Server {
+    /// The database comes last, so that a start that fails never makes secrets that nobody sees.
+    pub async fn open(config: Config) -> Result<(Self, NewSecrets), Error> {
+        let listener = Listener::bind(config.listen, config.max_connections)
+            .map_err(|error| Error::Listen(config.listen, error))?;
+        let own_origin = || format!("http://{}", listener.address()).parse().ok();
+        let origin = config.public_url.or_else(|| own_origin().filter(|_| !config.listen.ip().is_unspecified()));
+        let settings = Settings {
+            origin: origin.ok_or(Error::NoPublicUrl(config.listen))?,
+            database: config.database,
+            shared: config.redis.is_some(),
+            admin_token: config.admin_token,
+            clock: config.clocks.wall,
+        };
+        let budgets = Budgets::open(config.redis, config.clocks.budgets).await?;
+        let callers = Callers::default();
+        let (core, secrets) = Core::open(settings, callers.listener()).await?;
+        let app = App {
+            core,
+            callers,
+            budgets,
+            bulk_turns: Default::default(),
+            guard: Guard::new(config.webhook_allow),
+            metrics: Default::default(),
+            country_header: config.country_header,
+        };
+        Ok((Self { listener, app: Arc::new(app), cors: Cors::new(config.cors_origins) }, secrets))
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.listener.address()
+    }
+
+    /// Serves until `stop` ends. It then finishes the requests under way and stores what it has counted.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
+        let Self { listener, app, cors } = self;
+        let jobs = Jobs::start(&app);
+        let end = async {
+            tokio::select! {
+                () = stop => Ok(()),
+                reason = app.core.displaced() => Err(Error::Displaced(reason)),
+            }
+        };
+        let outcome = listener.serve_until(Dispatcher::new(app.clone(), cors), end).await;
+        jobs.finish().await;
+        app.core.close().await;
+        outcome
+    }
+}

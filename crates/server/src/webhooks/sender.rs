@@ -1,0 +1,81 @@
+//! One attempt at a delivery, signed as the Standard Webhooks specification says.
+
+use std::error::Error;
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use paceline_core::{Answer, Attempt};
+use reqwest::Client;
+use sha2::Sha256;
+use url::Url;
+
+use super::Guard;
+
+pub(super) struct Sender {
+    guard: Guard,
+    /// Made on first use, so that a server without webhooks never loads the certificate store.
+    client: OnceLock<Result<Client, String>>,
+}
+
+impl Sender {
+    pub(super) fn new(guard: Guard) -> Self {
+        Self { guard, client: OnceLock::new() }
+    }
+
+    /// Takes the attempt's body.
+    pub(super) async fn send(&self, attempt: &mut Attempt) -> Answer {
+        self.post(attempt).await.unwrap_or_else(Answer::None)
+    }
+
+    async fn post(&self, attempt: &mut Attempt) -> Result<Answer, String> {
+        let url = Url::parse(&attempt.url).map_err(|error| error.to_string())?;
+        self.guard.check_literal(&url).map_err(|error| error.to_string())?;
+        let (id, sent_at) = (attempt.id.to_string(), jiff::Timestamp::now().as_second().to_string());
+        let mut mac = Hmac::<Sha256>::new_from_slice(&attempt.secret).map_err(|error| error.to_string())?;
+        [&id, ".", &sent_at, ".", &attempt.body].iter().for_each(|part| mac.update(part.as_bytes()));
+        let request = self
+            .client()?
+            .post(url)
+            .header(CONTENT_TYPE, "application/json; charset=utf-8")
+            .header("webhook-id", id)
+            .header("webhook-timestamp", sent_at)
+            .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())))
+            .body(std::mem::take(&mut attempt.body));
+        let response = request.send().await.map_err(cause)?;
+        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| wait(value.to_str().ok()?));
+        Ok(Answer::Status { status: response.status().as_u16(), retry_after })
+    }
+
+    fn client(&self) -> Result<&Client, String> {
+        // A proxy or a redirect would lead to an address that the guard has not seen.
+        let build = || {
+            Client::builder()
+                .dns_resolver(self.guard.clone())
+                .no_proxy()
+                .redirect(reqwest::redirect::Policy::none())
+                .timeout(Attempt::ANSWER_TIME)
+                .user_agent(concat!("paceline/", env!("CARGO_PKG_VERSION")))
+                .build()
+                .map_err(cause)
+        };
+        self.client.get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+}
+
+fn wait(retry_after: &str) -> Option<Duration> {
+    let until_date = || httpdate::parse_http_date(retry_after).ok()?.duration_since(SystemTime::now()).ok();
+    retry_after.parse().ok().map(Duration::from_secs).or_else(until_date)
+}
+
+/// The deepest cause, which is the useful one and does not quote the URL with its secrets.
+fn cause(error: reqwest::Error) -> String {
+    if error.is_timeout() {
+        return format!("no answer within {} s", Attempt::ANSWER_TIME.as_secs());
+    }
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}
