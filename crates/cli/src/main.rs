@@ -1,11 +1,13 @@
 //! The `paceline` command.
 
+mod operate;
 mod pacing;
 mod remote;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -21,9 +23,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Operate(operate::Command),
+    #[command(flatten)]
     Remote(remote::Command),
     #[command(flatten)]
     Pacing(pacing::Command),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -40,6 +46,13 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly and everywhere")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     match command {
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "paceline", &mut script);
+            std::io::stdout().write_all(&script)?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Operate(command) => command.run().await.map(|()| ExitCode::SUCCESS),
         Command::Remote(command) => command.run().await,
         Command::Pacing(command) => command.run().await,
     }

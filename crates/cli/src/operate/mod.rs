@@ -1,0 +1,76 @@
+//! Commands that hold the database themselves.
+
+mod logs;
+mod serve;
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use paceline_server::Location;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run the service
+    Serve(Box<serve::Serve>),
+    /// Write a consistent copy of a SQLite database, which may be in use
+    Backup {
+        #[command(flatten)]
+        source: Database,
+        /// The copy, which must not exist yet
+        file: PathBuf,
+    },
+    /// Copy a SQLite database, whose server is stopped, into an empty PostgreSQL one
+    CopyToPostgres {
+        #[command(flatten)]
+        source: Database,
+        /// A postgres:// URL
+        url: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Database {
+    /// A SQLite file or, for `serve`, a postgres:// URL
+    #[arg(
+        long,
+        env = "PACELINE_DATABASE",
+        hide_env_values = true,
+        value_name = "PATH|URL",
+        default_value = "paceline.db"
+    )]
+    database: String,
+}
+
+impl Database {
+    /// Parsed here and not by clap, whose message would quote the password.
+    fn location(&self) -> anyhow::Result<Location> {
+        Ok(self.database.parse()?)
+    }
+
+    fn sqlite_file(&self, otherwise: &str) -> anyhow::Result<PathBuf> {
+        match self.location()? {
+            Location::Sqlite(path) => Ok(path),
+            Location::Postgres(_) => bail!("--database must be a SQLite file; {otherwise}"),
+        }
+    }
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Serve(serve) => serve.run().await?,
+            Self::Backup { source, file } => {
+                paceline_server::backup(&source.sqlite_file("back PostgreSQL up with pg_dump")?, &file)?;
+                eprintln!("Wrote {}.", file.display());
+            }
+            Self::CopyToPostgres { source, url } => {
+                let file = source.sqlite_file("the PostgreSQL URL comes last, without an option")?;
+                for (table, rows) in paceline_server::copy_to_postgres(file, url).await? {
+                    eprintln!("{rows:>12}  {table}");
+                }
+                eprintln!("Copied. Start the server with that URL as --database.");
+            }
+        }
+        Ok(())
+    }
+}
