@@ -8,31 +8,41 @@ A suite is a module in bench/suites with two functions:
 Servers run on one core and load comes from another, all on loopback.
 """
 
-from .load import Load, wrk
+from .load import Load, in_turn, wrk
+from .node import ADMIN_TOKEN, BROWSER, Node, Workspace, bearer, link_rows, node, shared_services
 from .process import LOAD_CORE, SERVER_CORE, Process, free_port, nginx, output, scratch, serve, start
 from .report import AtLeast, AtMost, Row, interleave, medians
 from .tools import ROOT, apt, cargo_bench, npm_peer, paceline
 
 __all__ = [
+    "ADMIN_TOKEN",
+    "BROWSER",
     "LOAD_CORE",
     "ROOT",
     "SERVER_CORE",
     "AtLeast",
     "AtMost",
     "Load",
+    "Node",
     "Process",
     "Row",
+    "Workspace",
     "apt",
+    "bearer",
     "cargo_bench",
     "free_port",
+    "in_turn",
     "interleave",
+    "link_rows",
     "medians",
     "nginx",
+    "node",
     "npm_peer",
     "output",
     "paceline",
     "scratch",
     "serve",
+    "shared_services",
     "start",
     "wrk",
 ]

@@ -1,8 +1,9 @@
 """Loads a server with wrk."""
 
 import json
+import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from .process import LOAD_CORE, Process, output, scratch
@@ -54,14 +55,17 @@ def wrk(
     script: str = "",
     seconds: int = 3,
     connections: int = 64,
+    settle: float = 0,
+    core: int | None = LOAD_CORE,
 ) -> Load:
-    """Runs one wrk thread on the load core. `script` is Lua text."""
+    """Runs one wrk thread. `script` is Lua text. The server's CPU time runs on for `settle` seconds afterwards."""
     with scratch() as folder:
         (folder / "script.lua").write_text(f"{script}\n{REPORT}")
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{folder / 'script.lua'}"]
         options += [f"-H{name}: {value}" for name, value in (headers or {}).items()]
         cpu_before = server.cpu_seconds()
-        printed = output([apt("wrk"), *options, server.url + path], core=LOAD_CORE)
+        printed = output([apt("wrk"), *options, server.url + path], core=core)
+        time.sleep(settle)
         cpu = server.cpu_seconds() - cpu_before
     report = json.loads(printed.splitlines()[-1])
     if not report["requests"]:
@@ -73,3 +77,17 @@ def wrk(
         statuses=Counter({int(status): count for status, count in report["statuses"].items()}),
         socket_errors=report["errors"],
     )
+
+
+def in_turn(requests: Iterable[tuple[str, Mapping[str, str]]]) -> str:
+    """A script that sends these paths, each with its headers, round and round."""
+    lines = (
+        "\r\n".join([f"GET {path} HTTP/1.1", "Host: localhost", *map(": ".join, headers.items()), "", ""])
+        for path, headers in requests
+    )
+    # One string, since a Lua function holds at most 65,536 constants.
+    return f"""
+local all, last = {{}}, 0
+for one in string.gmatch({json.dumps("|".join(lines))}, "[^|]+") do all[#all + 1] = one end
+function request() last = last % #all + 1; return all[last] end
+"""

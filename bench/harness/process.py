@@ -40,8 +40,14 @@ class Process:
 
     def peak_rss_mb(self) -> float:
         """The sum of each process's peak resident memory. Ask while it runs; afterwards `wait` tells."""
+        return self._memory_mb("VmHWM:")
+
+    def rss_mb(self) -> float:
+        return self._memory_mb("VmRSS:")
+
+    def _memory_mb(self, label: str) -> float:
         lines = (line.split() for status in self._read("status") for line in status.splitlines())
-        return sum(int(line[1]) for line in lines if line[0] == "VmHWM:") / 1024
+        return sum(int(line[1]) for line in lines if line[0] == label) / 1024
 
     def wait(self) -> float:
         """Waits for a successful end, and returns the peak resident memory in MB."""

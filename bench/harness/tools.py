@@ -30,14 +30,12 @@ def _cargo(*arguments: str, target: str) -> Path:
     return next(Path(message["executable"]) for message in built if message["target"]["name"] == target)
 
 
+@functools.cache
 def apt(program: str, package: str | None = None) -> Path:
     """A program such as nginx, wrk or redis-server, from the package of the same name unless told."""
-    search = f"{os.environ['PATH']}:/usr/sbin"
-    if not shutil.which(program, path=search):
-        apt_get = ["apt-get"] if os.geteuid() == 0 else ["sudo", "apt-get"]
-        for action in (["update"], ["install", "--yes", "--no-install-recommends", package or program]):
-            subprocess.run([*apt_get, *action], check=True, stdout=sys.stderr)
-    return Path(shutil.which(program, path=search) or program)
+    subprocess.run([ROOT / "scripts/install-tools", package or program], check=True)
+    search = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    return Path(shutil.which(program, path=os.pathsep.join(search)) or program)
 
 
 def npm_peer(name: str) -> Path:
