@@ -15,6 +15,7 @@
 //! # Ok::<(), http::header::InvalidHeaderValue>(())
 //! ```
 
+mod draft;
 mod list;
 mod name;
 mod reader;
@@ -85,7 +86,7 @@ pub fn read(status: StatusCode, headers: &HeaderMap, now: SystemTime) -> Reading
 
 /// What a header of this name holds, if it is about a rate limit.
 pub fn field(name: &HeaderName) -> Option<Field> {
-    name::Name::parse(name.as_str()).map(|name| name.field)
+    name::Name::parse(name.as_str()).filter(|name| name.certain).map(|name| name.field)
 }
 
 impl Reading {

@@ -25,11 +25,16 @@ pub enum Field {
     Summary,
     /// How long to wait before trying again.
     RetryAfter,
+    /// Something else, such as a bucket's id. A number here is a limit only if a count of the same policy says so.
+    Other,
 }
 
 pub(super) struct Name {
     pub field: Field,
     pub policy: String,
+    /// The name says that it is about a rate limit. Without that, as in `X-Page-Limit` or `X-Password-Reset`, it
+    /// counts only as part of a full set of limit, remaining and reset.
+    pub certain: bool,
     /// `X-RateLimit-*` and `RateLimit-*` may come from different layers, so they are kept apart.
     pub prefixed: bool,
     pub in_milliseconds: bool,
@@ -37,82 +42,109 @@ pub(super) struct Name {
     pub window: Option<Duration>,
 }
 
+/// The kinds of word in a name, as bits.
+mod word {
+    pub const MARK: u16 = 1;
+    pub const SUBJECT: u16 = 1 << 1;
+    pub const LIMIT: u16 = 1 << 2;
+    pub const REMAINING: u16 = 1 << 3;
+    pub const USED: u16 = 1 << 4;
+    pub const COUNT: u16 = 1 << 5;
+    pub const RESET: u16 = 1 << 6;
+    pub const AFTER: u16 = 1 << 7;
+    pub const RETRY: u16 = 1 << 8;
+    pub const WINDOW: u16 = 1 << 9;
+    pub const POLICY: u16 = 1 << 10;
+    pub const TIME: u16 = 1 << 11;
+    pub const OTHER_UNIT: u16 = 1 << 12;
+    pub const OFF_TOPIC: u16 = 1 << 13;
+    /// Part of the policy's name.
+    pub const OWN: u16 = 1 << 14;
+}
+
 impl Name {
     /// `name` is in lower case, as `HeaderName` keeps it.
     pub fn parse(name: &str) -> Option<Self> {
-        if !is_about_limits(name) {
+        use word::*;
+
+        let (mut all, mut last) = (0, 0);
+        for (_, kind) in words(name) {
+            (all, last) = (all | kind, kind);
+        }
+        let has = |kinds| all & kinds != 0;
+        let retry_after = has(RETRY) && has(AFTER);
+        if has(OFF_TOPIC) || !(retry_after || has(MARK | LIMIT | REMAINING | USED | RESET)) {
             return None;
         }
-        let mut parsed = Self {
-            field: Field::Summary,
-            policy: String::new(),
+        let (mut policy, mut window) = (String::new(), None);
+        if has(OWN) {
+            for (word, _) in words(name).filter(|(_, kind)| kind & OWN != 0) {
+                window = window.or_else(|| window_named(word));
+                policy.extend([if policy.is_empty() { "" } else { "-" }, word]);
+            }
+        }
+        let field = match () {
+            () if retry_after => Field::RetryAfter,
+            () if has(RESET) && has(AFTER) => Field::ResetAfter,
+            () if has(RESET) || (has(REMAINING) && has(TIME)) => Field::Reset,
+            () if has(REMAINING) => Field::Remaining,
+            () if has(USED) => Field::Used,
+            () if has(POLICY) => Field::Policies,
+            () if has(WINDOW) && last & LIMIT == 0 => Field::Window,
+            () if has(LIMIT) => Field::Limit,
+            () if has(COUNT) => Field::Used,
+            () if last & MARK != 0 || window.is_some() => Field::Summary,
+            () => Field::Other,
+        };
+        Some(Self {
+            field,
+            policy,
+            certain: retry_after || has(MARK | SUBJECT) || (has(LIMIT) && has(REMAINING | RESET)),
             prefixed: name.starts_with("x-"),
             // Only as the last word: `x-ms-…` is a vendor.
             in_milliseconds: ["-ms", "-millis", "-milliseconds"].iter().any(|unit| name.ends_with(unit)),
-            unit: Unit::Requests,
-            window: None,
-        };
-        let mut previous = "";
-        for word in words(name) {
-            parsed.take(previous, word);
-            previous = word;
-        }
-        Some(parsed)
-    }
-
-    fn take(&mut self, previous: &str, word: &str) {
-        let unnamed = matches!(self.field, Field::Summary | Field::Limit);
-        match word {
-            "limit" if previous == "rate" => {}
-            "limit" | "max" | "maximum" | "total" | "quota" | "allowed" if unnamed => self.field = Field::Limit,
-            "remaining" | "remain" | "left" | "available" if self.field != Field::Reset => {
-                self.field = Field::Remaining
-            }
-            "used" | "usage" | "consumed" | "count" => self.field = Field::Used,
-            "reset" | "resets" => self.field = Field::Reset,
-            "after" | "in" if self.field == Field::Reset => self.field = Field::ResetAfter,
-            "after" | "in" if previous == "retry" => self.field = Field::RetryAfter,
-            "window" | "interval" | "period" if unnamed => self.field = Field::Window,
-            "policy" => self.field = Field::Policies,
-            "x" | "rate" | "ratelimit" | "limit" | "max" | "total" | "quota" | "request" | "requests" | "req"
-            | "call" | "calls" | "time" | "at" | "per" | "window" | "interval" | "period" | "remaining" | "seconds"
-            | "ms" | "millis" | "milliseconds" | "retry" | "" => {}
-            _ => {
-                if matches!(word, "token" | "tokens" | "byte" | "bytes" | "bandwidth") {
-                    self.unit = Unit::Other;
-                }
-                self.window = self.window.or_else(|| window_named(word));
-                if !self.policy.is_empty() {
-                    self.policy.push('-');
-                }
-                self.policy.push_str(word);
-            }
-        }
+            unit: if has(OTHER_UNIT) { Unit::Other } else { Unit::Requests },
+            window,
+        })
     }
 }
 
-fn words(name: &str) -> impl Iterator<Item = &str> {
-    name.split(['-', '_'])
+fn words(name: &str) -> impl Iterator<Item = (&str, u16)> {
+    let (mut start, mut previous) = (0, "");
+    name.as_bytes().split(|byte| matches!(byte, b'-' | b'_')).map(move |bytes| {
+        let word = &name[start..start + bytes.len()];
+        start += bytes.len() + 1;
+        (word, kind(std::mem::replace(&mut previous, word), word))
+    })
 }
 
-/// A field's word is not enough: `X-Page-Limit` and `X-Password-Reset` are about something else.
-fn is_about_limits(name: &str) -> bool {
-    let (mut subject, mut field) = (false, false);
-    let mut previous = "";
-    for word in words(name) {
-        match word {
-            "ratelimit" | "quota" | "throttle" | "throttling" => return true,
-            "limit" if previous == "rate" => return true,
-            "after" | "in" if previous == "retry" => return true,
-            "page" | "pagination" | "size" | "body" | "storage" => return false,
-            "rate" | "api" | "request" | "requests" | "call" | "calls" => subject = true,
-            "limit" | "remaining" | "left" | "used" | "reset" => field = true,
-            _ if word.ends_with("limit") => subject = true,
-            _ => {}
-        }
-        previous = word;
+fn kind(previous: &str, word: &str) -> u16 {
+    use word::*;
+
+    match word {
+        "x" | "" | "at" | "per" | "ms" | "millis" | "milliseconds" => 0,
+        "ratelimit" | "ratelimits" | "throttle" | "throttling" => MARK,
+        "limit" | "limits" if previous == "rate" => MARK,
+        "quota" => MARK | LIMIT,
+        "rate" | "request" | "requests" | "req" | "call" | "calls" => SUBJECT,
+        "api" => SUBJECT | OWN,
+        "limit" | "max" | "maximum" | "total" | "allowed" | "capacity" => LIMIT,
+        "remaining" | "remain" | "left" | "available" => REMAINING,
+        "used" | "usage" | "consumed" => USED,
+        "count" => COUNT,
+        "reset" | "resets" | "resetat" | "resettime" => RESET,
+        "resetafter" => RESET | AFTER,
+        "after" | "in" if matches!(previous, "reset" | "resets" | "retry") => AFTER,
+        "retry" => RETRY,
+        "retryafter" => RETRY | AFTER,
+        "window" | "interval" | "period" => WINDOW,
+        "policy" => POLICY,
+        "time" | "seconds" => TIME,
+        "token" | "tokens" | "byte" | "bytes" | "bandwidth" => OTHER_UNIT | OWN,
+        "page" | "pagination" | "body" | "storage" => OFF_TOPIC,
+        _ if word.ends_with("limit") => SUBJECT | OWN,
+        _ => OWN,
     }
-    subject && field
 }
 
 fn window_named(word: &str) -> Option<Duration> {

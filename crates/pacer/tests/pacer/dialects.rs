@@ -69,6 +69,11 @@ RateLimit-Remaining: 9 | RateLimit-Policy: 75;w=60 => 75 9 - -
 RateLimit: "api";r=many;t=9 | X-RateLimit-Remaining: 3 | X-RateLimit-Limit: 5 => 5 3 - -
 Retry-After: 4, Fri, 15 Jan 2027 12:00:30 GMT, 11 => - - - 30
 Retry-After: 1e3 | X-RateLimit-Remaining: 0x10 | X-RateLimit-Limit: 1000000000000000 => - - - -
+X-RateLimit-After: 5 | X-RateLimit-Bucket: 77 | X-RateLimit-Cost: 1 | Retry-After: 5 => - - - 5
+X-RateLimit-Remaining-Count: 8 | X-RateLimit-Seconds-Remaining: 30 | X-RateLimit-Window-Max: 50 => 50 8 30 -
+X-RateLimit-Search: 30 | X-RateLimit-Search-Remaining: 2 | X-RateLimit-ResetAfter: 4 => 30 2 4 -
+X-Acme-Limit: 30 | X-Acme-Remaining: 2 | X-Acme-Reset: 4 => 30 2 4 -
+X-Limit: 30 | X-Remaining: 0 | X-Total-Count: 30 => - - - -
 X-Page-Limit: 5 | X-Limit: 5 | X-Api-Page-Limit: 5 | X-Password-Reset: 5 | Access-Control-Max-Age: 5 => - - - -
 X-RateLimit-Limit: 60 | X-RateLimit-Remaining: 9 | X-Storage-Quota-Remaining: 2 => 60 9 - -
 "#;

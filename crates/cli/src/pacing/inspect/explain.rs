@@ -40,6 +40,7 @@ fn meaning(field: Field) -> &'static str {
         Field::Window => "the length of a window",
         Field::Policies => "the policies in force",
         Field::Summary => "the budget in brief",
+        Field::Other => "a further detail",
         Field::RetryAfter => "how long to wait after a refusal",
     }
 }
