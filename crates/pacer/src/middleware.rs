@@ -7,7 +7,7 @@ use reqwest::{Request, Response};
 use reqwest_middleware::{Middleware, Next, Result};
 
 use crate::ledger::{Answer, Outcome};
-use crate::queue::{Lane, Turn};
+use crate::queue::Turn;
 use crate::{Cause, Error, Event, Pacer, headers, retry};
 
 #[async_trait::async_trait]
@@ -20,7 +20,7 @@ impl Middleware for Pacer {
             let turn = match queue.try_turn(settings) {
                 Some(turn) => turn,
                 // Boxed, so that a request that need not wait does not carry the state of one that does.
-                None => Box::pin(queue.turn(if attempt == 1 { Lane::First } else { Lane::Retry }, settings)).await?,
+                None => Box::pin(queue.turn(attempt, settings)).await?,
             };
             // A streamed body cannot be cloned, so it is sent once.
             let spare = if attempt < settings.attempts { request.try_clone() } else { None };
@@ -61,6 +61,10 @@ impl Pacer {
                 let status = response.status();
                 let mut reading = headers::read(status, response.headers(), SystemTime::now());
                 reading.merge_twins();
+                if status.is_success() {
+                    // A limit of 0 that admits a request is how some APIs say "no limit".
+                    reading.policies.retain(|policy| policy.limit != Some(0));
+                }
                 let cause = Cause::of_response(status, &reading);
                 let refused = matches!(cause, Some(Cause::Refused(_)));
                 let answer = Answer { status, reading: &reading, refused, attempt };

@@ -14,12 +14,9 @@ use crate::{Budget, Error, Event, retry};
 /// A shorter wait is not worth an event.
 const NOTICEABLE: Duration = Duration::from_millis(100);
 
-/// A retry has queued once already, so it goes ahead of first attempts.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Lane {
-    First,
-    Retry,
-}
+/// First attempts, second attempts and later ones. A higher lane goes first: it has queued before, and has fewer
+/// attempts left to lose.
+const LANES: usize = 3;
 
 pub(crate) struct Queue {
     origin: String,
@@ -27,13 +24,13 @@ pub(crate) struct Queue {
     state: Mutex<State>,
     /// Tokio's mutex is first come, first served, and forgets a waiter that is dropped. Only its holder watches
     /// the ledger, so an answer wakes one task however many wait.
-    fronts: [tokio::sync::Mutex<()>; 2],
+    fronts: [tokio::sync::Mutex<()>; LANES],
     changed: Notify,
 }
 
 struct State {
     ledger: Ledger,
-    waiting: [usize; 2],
+    waiting: [usize; LANES],
     /// The end of the last wait that an event told of.
     announced: Instant,
 }
@@ -47,13 +44,13 @@ pub(crate) struct Turn<'a> {
 /// Counts a request as waiting until it is dropped.
 struct Place<'a> {
     queue: &'a Queue,
-    lane: Lane,
+    lane: usize,
 }
 
 impl Queue {
     pub fn new(origin: String, id: u64, settings: &Settings) -> Self {
         let now = Instant::now();
-        let state = State { ledger: Ledger::new(settings, now), waiting: [0; 2], announced: now };
+        let state = State { ledger: Ledger::new(settings, now), waiting: [0; LANES], announced: now };
         Self { origin, id, state: Mutex::new(state), fronts: Default::default(), changed: Notify::new() }
     }
 
@@ -64,16 +61,17 @@ impl Queue {
         Some(Turn { queue: self, ticket: Some(ticket) })
     }
 
-    pub async fn turn(&self, lane: Lane, settings: &Settings) -> Result<Turn<'_>, Error> {
+    pub async fn turn(&self, attempt: u32, settings: &Settings) -> Result<Turn<'_>, Error> {
+        let lane = LANES.min(attempt as usize) - 1;
         let _place = self.join(lane, settings)?;
-        let _front = self.fronts[lane as usize].lock().await;
+        let _front = self.fronts[lane].lock().await;
         loop {
             // Made before the ledger is read, so that no change is missed.
             let changed = pin!(self.changed.notified());
             let now = Instant::now();
             let admission = {
                 let mut state = self.state.lock();
-                let retries_first = lane == Lane::First && state.waiting[Lane::Retry as usize] > 0;
+                let retries_first = state.waiting[lane + 1..].iter().any(|&waiting| waiting > 0);
                 (!retries_first).then(|| state.ledger.admit(now, settings))
             };
             let until = match admission {
@@ -88,12 +86,12 @@ impl Queue {
         }
     }
 
-    fn join(&self, lane: Lane, settings: &Settings) -> Result<Place<'_>, Error> {
+    fn join(&self, lane: usize, settings: &Settings) -> Result<Place<'_>, Error> {
         let mut state = self.state.lock();
-        if lane == Lane::First && state.queued() >= settings.queue_size {
+        if lane == 0 && state.queued() >= settings.queue_size {
             return Err(Error::QueueFull { size: settings.queue_size });
         }
-        state.waiting[lane as usize] += 1;
+        state.waiting[lane] += 1;
         Ok(Place { queue: self, lane })
     }
 
@@ -171,8 +169,9 @@ impl Drop for Turn<'_> {
 impl Drop for Place<'_> {
     fn drop(&mut self) {
         match self.lane {
-            Lane::First => self.queue.state.lock().waiting[Lane::First as usize] -= 1,
-            Lane::Retry => self.queue.change(|state| state.waiting[Lane::Retry as usize] -= 1),
+            0 => self.queue.state.lock().waiting[0] -= 1,
+            // A lower lane may be waiting for this one to clear.
+            lane => self.queue.change(|state| state.waiting[lane] -= 1),
         }
     }
 }

@@ -63,6 +63,9 @@ pub(crate) struct Ledger {
     newly_held: bool,
     /// Rounds of sends in a row that were refused.
     refusals: u32,
+    /// Answers since a refusal that no count explains. Releasing the whole queue at once would cost every waiter an
+    /// attempt in each window, so requests in flight grow with this number.
+    recovery: Option<u64>,
     last_spaced_at: Instant,
     low: bool,
 }
@@ -81,6 +84,7 @@ impl Ledger {
             held_until: now,
             newly_held: false,
             refusals: 0,
+            recovery: None,
             last_spaced_at: now,
             low: false,
         }
@@ -93,7 +97,12 @@ impl Ledger {
         }
         let rises_at = self.tallies.iter().filter(|tally| tally.left <= 0).map(Tally::rises_at).max();
         let window_is_over = self.newly_held || self.tallies.iter().any(Tally::is_confirmed_empty);
-        if (self.doubts > 0 || rises_at.is_some()) && !window_is_over && self.flight.open() > 0 {
+        let most_in_flight = match self.recovery {
+            _ if self.doubts > 0 || rises_at.is_some() => 1,
+            Some(answers) => 1 + answers.div_ceil(2),
+            None => u64::MAX,
+        };
+        if !window_is_over && self.flight.open() >= most_in_flight {
             let patience_ends = self.flight.last_sent_at + PATIENCE;
             if now < patience_ends {
                 return Err(Pause::Answers(

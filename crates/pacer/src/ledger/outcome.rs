@@ -140,6 +140,7 @@ impl Ledger {
             let conclusive = answer.is_fresh_success() || !answer.reading.policies.is_empty();
             self.doubts = if conclusive { 0 } else { self.doubts.saturating_sub(1) };
             self.refusals = 0;
+            self.recovery = self.recovery.map(|answers| answers + 1);
         }
         if let Some(wait) = self.wait_for_other_units(answer.reading) {
             self.hold(wait, now);
@@ -153,6 +154,7 @@ impl Ledger {
 
     fn refuse(&mut self, answer: &Answer, now: Instant) -> Duration {
         self.refusals = self.refusals.saturating_add(u32::from(!self.newly_held));
+        self.recovery = (!self.tallies.iter().any(Tally::is_confirmed_empty)).then_some(0);
         let named = self.named_wait(answer, now).filter(|wait| !wait.is_zero());
         let wait = match named {
             Some(wait) => wait,

@@ -153,7 +153,7 @@ impl Tally {
         }
     }
 
-    /// A refusal's own wait is better evidence than the reset, and what was left is in doubt.
+    /// A refusal's own wait is better evidence than the reset.
     pub fn defer_to_refusal(&mut self, until: Instant) {
         if self.lowest == Some(0) {
             self.left = self.left.min(0);

@@ -18,9 +18,11 @@ fn fixed_window(limit: u64, window: f64, announce: fn(u16, u64, f64) -> Reply) -
 
 #[tokio::test(start_paused = true)]
 async fn an_api_without_a_limit_is_not_held_back_after_the_probe() {
-    let rig = Rig::scripted(Pacer::new(), [reply(200, "x-ratelimit-remaining: lots")]);
-    rig.burst(4).await;
-    rig.assert_times(&[0.0, 0.01, 0.01, 0.01]);
+    for answer in [reply(200, ""), reply(200, "x-ratelimit-remaining: lots"), budget(200, 0, 0, 0)] {
+        let rig = Rig::scripted(Pacer::new(), [answer]);
+        rig.burst(4).await;
+        rig.assert_times(&[0.0, 0.01, 0.01, 0.01]);
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -149,4 +151,15 @@ async fn a_probe_that_hangs_does_not_hold_the_queue_for_ever() {
     let rig = Rig::scripted(Pacer::new(), [reply(200, "").after(9999.0), reply(200, "")]);
     rig.burst(4).await;
     rig.assert_times(&[0.0, 10.0, 10.01, 10.01]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_api_that_only_refuses_costs_no_request_all_its_attempts() {
+    let forms: [fn(u16, u64, f64) -> Reply; 2] =
+        [|status, _, reset| reply(status, format!("retry-after: {}", reset.ceil())), |status, _, _| reply(status, "")];
+    for announce in forms {
+        let rig = Rig::new(Pacer::new(), fixed_window(10, 2.0, announce));
+        rig.burst(300).await;
+        assert!(rig.arrivals().last().unwrap().at < 120.0);
+    }
 }
