@@ -44,7 +44,7 @@ def prepare() -> None:
 def job(api: Process, approach: str, processes: int, through: Process | None = None) -> Job:
     """Shares the requests among the processes, on one new key."""
     key = uuid.uuid4().hex
-    command = [str(cargo_bench("paceline-pacer", "job")), approach, (through or api).url, key]
+    command = [str(cargo_bench("paceline-pacer", "job")), approach, f"{(through or api).url}/items", key]
     started = time.monotonic()
     with ExitStack() as stack:
         for worker in [stack.enter_context(start([*command, REQUESTS // processes])) for _ in range(processes)]:

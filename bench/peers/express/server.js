@@ -32,7 +32,7 @@ app.use(
   }),
 );
 
-app.get("/", (_request, response) => {
+app.get("/items", (_request, response) => {
   response.json({ ok: true });
 });
 
