@@ -60,11 +60,7 @@ impl Pacer {
             Ok(response) => {
                 let status = response.status();
                 let mut reading = headers::read(status, response.headers(), SystemTime::now());
-                reading.merge_twins();
-                if status.is_success() {
-                    // A limit of 0 that admits a request is how some APIs say "no limit".
-                    reading.policies.retain(|policy| policy.limit != Some(0));
-                }
+                reading.prepare_for_pacing(status);
                 let cause = Cause::of_response(status, &reading);
                 let refused = matches!(cause, Some(Cause::Refused(_)));
                 let answer = Answer { status, reading: &reading, refused, attempt };

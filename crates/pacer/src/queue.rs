@@ -15,7 +15,7 @@ use crate::{Budget, Error, Event, retry};
 const NOTICEABLE: Duration = Duration::from_millis(100);
 
 /// First attempts, second attempts and later ones. A higher lane goes first: it has queued before, and has fewer
-/// attempts left to lose.
+/// attempts left to lose. For the same reason it goes last when the probe is likely to fail.
 const LANES: usize = 3;
 
 pub(crate) struct Queue {
@@ -71,8 +71,8 @@ impl Queue {
             let now = Instant::now();
             let admission = {
                 let mut state = self.state.lock();
-                let retries_first = state.waiting[lane + 1..].iter().any(|&waiting| waiting > 0);
-                (!retries_first).then(|| state.ledger.admit(now, settings))
+                let ahead = if state.ledger.probes_blindly() { 0..lane } else { lane + 1..LANES };
+                state.waiting[ahead].iter().all(|&waiting| waiting == 0).then(|| state.ledger.admit(now, settings))
             };
             let until = match admission {
                 Some(Ok(ticket)) => return Ok(Turn { queue: self, ticket: Some(ticket) }),
@@ -168,10 +168,12 @@ impl Drop for Turn<'_> {
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        match self.lane {
-            0 => self.queue.state.lock().waiting[0] -= 1,
-            // A lower lane may be waiting for this one to clear.
-            lane => self.queue.change(|state| state.waiting[lane] -= 1),
+        let mut state = self.queue.state.lock();
+        state.waiting[self.lane] -= 1;
+        // Another lane may have been giving way to this one.
+        if state.queued() > state.waiting[self.lane] {
+            drop(state);
+            self.queue.changed.notify_waiters();
         }
     }
 }

@@ -1,7 +1,9 @@
 //! A policy while its fields are being gathered.
 
+use std::time::Duration;
+
 use super::Policy;
-use super::name::{Field, Name};
+use super::name::{Family, Field, Name};
 use super::value::{self, Clock, Wait};
 
 /// More than any real API sends. It keeps the work linear in the size of the headers.
@@ -11,7 +13,7 @@ const MOST_POLICIES: usize = 32;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Source {
     /// A header for each field. Repeated headers pair up by position.
-    Headers { prefixed: bool, position: usize },
+    Headers { family: Family, position: usize },
     /// `limit=75, remaining=9, reset=41`
     Dictionary,
     /// `"api";r=188;t=37`
@@ -21,10 +23,12 @@ pub(super) enum Source {
 }
 
 pub(super) struct Draft {
-    source: Source,
+    pub source: Source,
     pub policy: Policy,
-    limit: Option<i64>,
+    pub limit: Option<i64>,
     used: Option<i64>,
+    refill_rate: Option<u64>,
+    cost: Option<u64>,
     pub certain: bool,
     /// The limit came from a header whose name gives no field.
     limit_is_a_guess: bool,
@@ -47,6 +51,8 @@ pub(super) fn find_or_add<'a>(
             policy,
             limit: None,
             used: None,
+            refill_rate: None,
+            cost: None,
             certain: false,
             limit_is_a_guess: false,
             reset_rank: 0,
@@ -58,14 +64,16 @@ pub(super) fn find_or_add<'a>(
 impl Draft {
     pub fn set(&mut self, field: Field, text: &str, in_milliseconds: bool, clock: &Clock) {
         match field {
-            Field::Limit | Field::Summary | Field::Policies => match value::count(text) {
+            Field::Limit | Field::Summary | Field::Policies => match self.count_in_window(text) {
                 Some(limit) => (self.limit, self.limit_is_a_guess) = (Some(limit), false),
                 None => self.set_used_over_size(text),
             },
             Field::Remaining => {
                 self.policy.remaining = value::count(text).map(at_least_zero).or(self.policy.remaining);
             }
-            Field::Used => self.used = value::count(text).filter(|&used| used >= 0),
+            Field::Used => self.used = self.count_in_window(text).filter(|&used| used >= 0),
+            Field::RefillRate => self.refill_rate = above_zero(text),
+            Field::Cost => self.cost = above_zero(text),
             Field::Reset | Field::ResetAfter => {
                 let rank = 1 + 2 * u8::from(field == Field::ResetAfter) + u8::from(in_milliseconds);
                 if rank > self.reset_rank
@@ -84,6 +92,16 @@ impl Draft {
         }
     }
 
+    /// A count, alone or as `100:120` with its window in seconds.
+    fn count_in_window(&mut self, text: &str) -> Option<i64> {
+        value::count(text).or_else(|| {
+            let (count, window) = text.split_once(':')?;
+            let (count, window) = (value::count(count)?, above_zero(window)?);
+            self.policy.window = Some(Duration::from_secs(window));
+            Some(count)
+        })
+    }
+
     fn set_used_over_size(&mut self, text: &str) {
         if let Some((used, size)) = text.split_once('/')
             && let (Some(used @ 0..), Some(size)) = (value::count(used.trim_ascii()), value::count(size.trim_ascii()))
@@ -92,7 +110,7 @@ impl Draft {
         }
     }
 
-    fn into_policy(self) -> Option<Policy> {
+    pub fn into_policy(self) -> Option<Policy> {
         let mut policy = self.policy;
         let counted = policy.remaining.is_some() || self.used.is_some();
         match (self.limit.filter(|_| counted || !self.limit_is_a_guess), self.used) {
@@ -103,8 +121,18 @@ impl Draft {
             }
             (None, used) => policy.limit = policy.remaining.zip(used).map(|(left, used)| left + at_least_zero(used)),
         }
-        let known = [policy.limit.is_some(), policy.remaining.is_some(), policy.reset_after.is_some()];
-        (if self.certain { known.contains(&true) } else { !known.contains(&false) }).then_some(policy)
+        if let Some(rate) = self.refill_rate {
+            // Such buckets refill on whole seconds.
+            policy.refill = Some(Duration::from_secs(self.cost.unwrap_or(1).div_ceil(rate)));
+            policy.cost = self.cost;
+        }
+        let (limit, remaining, reset) = (policy.limit, policy.remaining, policy.reset_after);
+        let counts = if self.certain {
+            limit.is_some() || remaining.is_some() || reset.is_some()
+        } else {
+            limit.is_some() && remaining.is_some() && reset.or(policy.window).is_some()
+        };
+        counts.then_some(policy)
     }
 }
 
@@ -112,41 +140,6 @@ fn at_least_zero(count: i64) -> u64 {
     u64::try_from(count).unwrap_or(0)
 }
 
-/// Lets statements without a count complete the policy that they belong to.
-pub(super) fn finish(mut drafts: Vec<Draft>) -> Vec<Policy> {
-    // One count and one unnamed policy can only belong together.
-    if let [first, second] = &mut drafts[..] {
-        match (first.source, second.source) {
-            (Source::Unnamed { .. }, _) => second.limit = second.limit.or(first.limit),
-            (_, Source::Unnamed { .. }) => first.limit = first.limit.or(second.limit),
-            _ => {}
-        }
-    }
-    let mut policies: Vec<Policy> = drafts.into_iter().filter_map(Draft::into_policy).collect();
-    let mut index = 0;
-    while let Some(loose) = policies.get(index) {
-        let owner = policies.iter().enumerate().filter(|(_, policy)| completes(loose, policy));
-        let Some((owner, _)) = owner.min_by_key(|(_, policy)| policy.remaining) else {
-            index += 1;
-            continue;
-        };
-        let loose = policies.remove(index);
-        let owner = &mut policies[owner - usize::from(owner > index)];
-        owner.limit = owner.limit.or(loose.limit);
-        owner.window = owner.window.or(loose.window);
-        if owner.reset_after.is_none() {
-            (owner.reset_after, owner.reset_is_absolute) = (loose.reset_after, loose.reset_is_absolute);
-        }
-    }
-    policies
-}
-
-fn completes(loose: &Policy, policy: &Policy) -> bool {
-    loose.remaining.is_none()
-        && policy.remaining.is_some()
-        && loose.unit == policy.unit
-        && match loose.limit {
-            Some(limit) => policy.limit == Some(limit) && policy.window.is_none(),
-            None => policy.reset_after.is_none() && policy.name.starts_with(&loose.name),
-        }
+fn above_zero(text: &str) -> Option<u64> {
+    value::count(text).map(at_least_zero).filter(|&count| count > 0)
 }

@@ -16,10 +16,12 @@
 //! ```
 
 mod draft;
+mod join;
 mod list;
 mod name;
 mod reader;
 mod value;
+mod word;
 
 use std::cmp::Reverse;
 use std::time::{Duration, SystemTime};
@@ -56,6 +58,10 @@ pub struct Policy {
     pub reset_after: Option<Duration>,
     /// The length of a window.
     pub window: Option<Duration>,
+    /// The time in which a bucket regains one request, when the API states its rate.
+    pub refill: Option<Duration>,
+    /// How much of `limit` and `remaining` each request takes from such a bucket.
+    pub(crate) cost: Option<u64>,
     /// The reset was a time of day, so the rounding of `Date` is in it too.
     pub(crate) reset_is_absolute: bool,
     /// It came as `used/size`, which describes a leaking bucket.
@@ -70,6 +76,8 @@ pub enum Unit {
     Requests,
     /// Tokens, bytes or the like. A request's cost is unknown, so the policy matters only at zero.
     Other,
+    /// Requests in flight at one time.
+    Concurrent,
 }
 
 /// Reads a response's headers. `now` is used only for absolute times, when `Date` is missing or garbage.
@@ -84,12 +92,14 @@ pub fn read(status: StatusCode, headers: &HeaderMap, now: SystemTime) -> Reading
     reading
 }
 
-/// What a header of this name holds, if it is about a rate limit.
-pub fn field(name: &HeaderName) -> Option<Field> {
-    name::Name::parse(name.as_str()).filter(|name| name.certain).map(|name| name.field)
-}
-
 impl Reading {
+    /// What a header of this response holds, if it is about a rate limit.
+    pub fn field(&self, header: &HeaderName) -> Option<Field> {
+        let name = name::Name::parse(header.as_str())?;
+        let was_read = || !name.policy.is_empty() && self.policies.iter().any(|policy| policy.name == name.policy);
+        (name.certain || was_read()).then_some(name.field)
+    }
+
     /// The policy that will refuse first: the lowest remaining and, on a tie, the longest reset.
     pub fn tightest(&self) -> Option<&Policy> {
         self.policies.iter().filter(|policy| policy.unit == Unit::Requests || policy.remaining == Some(0)).min_by_key(
@@ -99,8 +109,22 @@ impl Reading {
         )
     }
 
+    /// Leaves each policy that binds the pacer once, counted in requests.
+    pub(crate) fn prepare_for_pacing(&mut self, status: StatusCode) {
+        if status.is_success() {
+            // A limit of 0 that admits a request is how some APIs say "no limit".
+            self.policies.retain(|policy| policy.limit != Some(0));
+        }
+        for policy in &mut self.policies {
+            if let Some(cost) = policy.cost {
+                [&mut policy.limit, &mut policy.remaining].into_iter().flatten().for_each(|count| *count /= cost);
+            }
+        }
+        self.merge_twins();
+    }
+
     /// Many servers state one policy in two dialects. Keeps the statement with the more exact reset.
-    pub(crate) fn merge_twins(&mut self) {
+    fn merge_twins(&mut self) {
         let mut index = self.policies.len();
         while index > 0 {
             index -= 1;

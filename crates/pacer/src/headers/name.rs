@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Unit;
+use super::word::*;
 
 /// What a rate-limit header holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +20,10 @@ pub enum Field {
     ResetAfter,
     /// The length of a window.
     Window,
+    /// How much a bucket regains each second.
+    RefillRate,
+    /// How much a request takes from a bucket.
+    Cost,
     /// The policies in force, each with its limit and window.
     Policies,
     /// No field is named, so the value tells: a limit, `used/size`, or the IETF's `RateLimit` list.
@@ -33,129 +38,77 @@ pub(super) struct Name {
     pub field: Field,
     pub policy: String,
     /// The name says that it is about a rate limit. Without that, as in `X-Page-Limit` or `X-Password-Reset`, it
-    /// counts only as part of a full set of limit, remaining and reset.
+    /// counts only as part of a full set of limit, remaining and reset or window.
     pub certain: bool,
-    /// `X-RateLimit-*` and `RateLimit-*` may come from different layers, so they are kept apart.
-    pub prefixed: bool,
+    pub family: Family,
     pub in_milliseconds: bool,
     pub unit: Unit,
     pub window: Option<Duration>,
 }
 
-/// The kinds of word in a name, as bits.
-mod word {
-    pub const MARK: u16 = 1;
-    pub const SUBJECT: u16 = 1 << 1;
-    pub const LIMIT: u16 = 1 << 2;
-    pub const REMAINING: u16 = 1 << 3;
-    pub const USED: u16 = 1 << 4;
-    pub const COUNT: u16 = 1 << 5;
-    pub const RESET: u16 = 1 << 6;
-    pub const AFTER: u16 = 1 << 7;
-    pub const RETRY: u16 = 1 << 8;
-    pub const WINDOW: u16 = 1 << 9;
-    pub const POLICY: u16 = 1 << 10;
-    pub const TIME: u16 = 1 << 11;
-    pub const OTHER_UNIT: u16 = 1 << 12;
-    pub const OFF_TOPIC: u16 = 1 << 13;
-    /// Part of the policy's name.
-    pub const OWN: u16 = 1 << 14;
+/// Fields meet only within a family. `X-RateLimit-*` and `RateLimit-*` may come from different layers, and a page's
+/// `X-Limit` has nothing to do with either.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Family {
+    prefixed: bool,
+    marked: bool,
 }
 
 impl Name {
     /// `name` is in lower case, as `HeaderName` keeps it.
     pub fn parse(name: &str) -> Option<Self> {
-        use word::*;
-
         let (mut all, mut last) = (0, 0);
         for (_, kind) in words(name) {
             (all, last) = (all | kind, kind);
         }
         let has = |kinds| all & kinds != 0;
         let retry_after = has(RETRY) && has(AFTER);
-        if has(OFF_TOPIC) || !(retry_after || has(MARK | LIMIT | REMAINING | USED | RESET)) {
+        if has(OFF_TOPIC) || !(retry_after || has(MARK | QUOTA | LIMIT | REMAINING | USED | RESET)) {
             return None;
         }
+        // `X-Quota-*` beside `X-RateLimit-*` is a second policy.
+        let naming = if has(MARK) { OWN } else { OWN | QUOTA };
         let (mut policy, mut window) = (String::new(), None);
-        if has(OWN) {
-            for (word, _) in words(name).filter(|(_, kind)| kind & OWN != 0) {
-                window = window.or_else(|| window_named(word));
+        if has(naming) {
+            for (word, _) in words(name).filter(|(_, kind)| kind & naming != 0) {
                 policy.extend([if policy.is_empty() { "" } else { "-" }, word]);
             }
+            window = window_named(&policy);
         }
+        // Only as the last word: `x-ms-…` is a vendor.
+        let in_milliseconds = ["-ms", "-millis", "-milliseconds"].iter().any(|unit| name.ends_with(unit));
         let field = match () {
             () if retry_after => Field::RetryAfter,
-            () if has(RESET) && has(AFTER) => Field::ResetAfter,
-            () if has(RESET) || (has(REMAINING) && has(TIME)) => Field::Reset,
+            () if has(RESET | EXPIRY) && has(AFTER) => Field::ResetAfter,
+            () if has(RESET | EXPIRY) || (has(REMAINING) && (has(TIME) || in_milliseconds)) => Field::Reset,
             () if has(REMAINING) => Field::Remaining,
             () if has(USED) => Field::Used,
             () if has(POLICY) => Field::Policies,
-            () if has(WINDOW) && last & LIMIT == 0 => Field::Window,
-            () if has(LIMIT) => Field::Limit,
+            () if has(WINDOW) && last & (LIMIT | TOTAL | QUOTA) == 0 => Field::Window,
+            () if has(REFILL) && last & SUBJECT != 0 => Field::RefillRate,
+            () if has(COST) => Field::Cost,
+            () if has(LIMIT | TOTAL) => Field::Limit,
             () if has(COUNT) => Field::Used,
+            () if has(QUOTA) => Field::Limit,
             () if last & MARK != 0 || window.is_some() => Field::Summary,
+            // What is left of the name would pass for the policy itself.
+            () if has(TIME | REFILL) => return None,
             () => Field::Other,
         };
+        let unit = match () {
+            () if has(CONCURRENT) => Unit::Concurrent,
+            () if has(OTHER_UNIT) => Unit::Other,
+            () => Unit::Requests,
+        };
+        let marked = has(MARK | QUOTA | SUBJECT);
         Some(Self {
             field,
             policy,
-            certain: retry_after || has(MARK | SUBJECT) || (has(LIMIT) && has(REMAINING | RESET)),
-            prefixed: name.starts_with("x-"),
-            // Only as the last word: `x-ms-…` is a vendor.
-            in_milliseconds: ["-ms", "-millis", "-milliseconds"].iter().any(|unit| name.ends_with(unit)),
-            unit: if has(OTHER_UNIT) { Unit::Other } else { Unit::Requests },
+            certain: retry_after || marked || (has(LIMIT) && has(REMAINING | RESET)),
+            family: Family { prefixed: name.starts_with("x-"), marked },
+            in_milliseconds,
+            unit,
             window,
         })
     }
-}
-
-fn words(name: &str) -> impl Iterator<Item = (&str, u16)> {
-    let (mut start, mut previous) = (0, "");
-    name.as_bytes().split(|byte| matches!(byte, b'-' | b'_')).map(move |bytes| {
-        let word = &name[start..start + bytes.len()];
-        start += bytes.len() + 1;
-        (word, kind(std::mem::replace(&mut previous, word), word))
-    })
-}
-
-fn kind(previous: &str, word: &str) -> u16 {
-    use word::*;
-
-    match word {
-        "x" | "" | "at" | "per" | "ms" | "millis" | "milliseconds" => 0,
-        "ratelimit" | "ratelimits" | "throttle" | "throttling" => MARK,
-        "limit" | "limits" if previous == "rate" => MARK,
-        "quota" => MARK | LIMIT,
-        "rate" | "request" | "requests" | "req" | "call" | "calls" => SUBJECT,
-        "api" => SUBJECT | OWN,
-        "limit" | "max" | "maximum" | "total" | "allowed" | "capacity" => LIMIT,
-        "remaining" | "remain" | "left" | "available" => REMAINING,
-        "used" | "usage" | "consumed" => USED,
-        "count" => COUNT,
-        "reset" | "resets" | "resetat" | "resettime" => RESET,
-        "resetafter" => RESET | AFTER,
-        "after" | "in" if matches!(previous, "reset" | "resets" | "retry") => AFTER,
-        "retry" => RETRY,
-        "retryafter" => RETRY | AFTER,
-        "window" | "interval" | "period" => WINDOW,
-        "policy" => POLICY,
-        "time" | "seconds" => TIME,
-        "token" | "tokens" | "byte" | "bytes" | "bandwidth" => OTHER_UNIT | OWN,
-        "page" | "pagination" | "body" | "storage" => OFF_TOPIC,
-        _ if word.ends_with("limit") => SUBJECT | OWN,
-        _ => OWN,
-    }
-}
-
-fn window_named(word: &str) -> Option<Duration> {
-    let seconds = match word.strip_suffix("limit").unwrap_or(word) {
-        "second" | "secondly" | "sec" => 1,
-        "minute" | "minutely" | "min" => 60,
-        "hour" | "hourly" => 3_600,
-        "day" | "daily" => 86_400,
-        "week" | "weekly" => 7 * 86_400,
-        "month" | "monthly" => 31 * 86_400,
-        _ => return None,
-    };
-    Some(Duration::from_secs(seconds))
 }

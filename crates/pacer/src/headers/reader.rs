@@ -7,7 +7,7 @@ use http::{HeaderMap, header::AGE};
 use super::draft::{self, Draft, Source};
 use super::name::{Field, Name};
 use super::value::{self, Clock};
-use super::{Reading, Unit, list};
+use super::{Reading, Unit, join, list};
 
 pub(super) fn read(headers: &HeaderMap, local: SystemTime) -> Reading {
     let mut reader = Reader { clock: Clock { headers, local }, drafts: Vec::new(), retry_after: None };
@@ -28,7 +28,7 @@ pub(super) fn read(headers: &HeaderMap, local: SystemTime) -> Reading {
             reader.take(&name, item, &mut position);
         }
     }
-    Reading { retry_after: reader.retry_after.map(|(_, wait)| wait), policies: draft::finish(reader.drafts), cached }
+    Reading { retry_after: reader.retry_after.map(|(_, wait)| wait), policies: join::policies(reader.drafts), cached }
 }
 
 struct Reader<'a> {
@@ -54,7 +54,7 @@ impl Reader<'_> {
                 (Source::Named, list::unquoted(head))
             }
             Some(_) if name.field == Field::Policies => (Source::Unnamed { position: *position }, ""),
-            Some(_) => (Source::Headers { prefixed: name.prefixed, position: *position }, name.policy.as_str()),
+            Some(_) => (Source::Headers { family: name.family, position: *position }, name.policy.as_str()),
         };
         *position += 1;
         let Some(draft) = draft::find_or_add(&mut self.drafts, source, policy, name) else {
@@ -72,8 +72,12 @@ impl Reader<'_> {
                 // Draft 12 uses `w` for the window in a policy, and for the reset in a report on one.
                 "w" if source == Source::Named && name.field != Field::Policies => Field::Reset,
                 "w" | "window" => Field::Window,
-                "qu" if !matches!(text, "requests" | "request") => {
-                    draft.policy.unit = Unit::Other;
+                "qu" => {
+                    draft.policy.unit = match text {
+                        "requests" | "request" => Unit::Requests,
+                        "concurrent-requests" => Unit::Concurrent,
+                        _ => Unit::Other,
+                    };
                     continue;
                 }
                 _ => continue,

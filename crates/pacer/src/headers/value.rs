@@ -3,10 +3,13 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use http::{HeaderMap, header::DATE};
+use jiff::Timestamp;
 
 const MOST_DIGITS: usize = 15;
 const FIRST_EPOCH_SECOND: u64 = 1_000_000_000;
 const FIRST_EPOCH_MILLISECOND: u64 = 1_000_000_000_000;
+/// What Ruby, JavaScript and mail libraries print when a server puts a date in a header unformatted.
+const PRINTED_DATES: [&str; 3] = ["%F %T %z", "%a %b %d %Y %T GMT%z", "%a, %d %b %Y %T %z"];
 
 /// A count, rounded toward zero.
 pub(super) fn count(text: &str) -> Option<i64> {
@@ -32,16 +35,22 @@ fn decimal(text: &str) -> Option<Duration> {
     Some(Duration::new(whole.parse().ok()?, nanos))
 }
 
-/// A length of time: a number, or a form such as `6m0s`.
+/// A length of time: a number, or a form such as `6m0s` or `00:06:00`.
 pub(super) fn span(text: &str, in_milliseconds: bool) -> Option<Duration> {
     match decimal(text) {
         Some(number) if in_milliseconds => Some(number / 1000),
         Some(number) => Some(number),
-        None => span_with_units(text),
+        None => span_with_units(text).or_else(|| span_on_a_clock(text)),
     }
 }
 
-fn span_with_units(mut text: &str) -> Option<Duration> {
+fn span_on_a_clock(text: &str) -> Option<Duration> {
+    let (hours, rest) = text.split_once(':')?;
+    let (minutes, seconds) = rest.split_once(':')?;
+    Some(decimal(hours)? * 3_600 + decimal(minutes)? * 60 + decimal(seconds)?)
+}
+
+pub(super) fn span_with_units(mut text: &str) -> Option<Duration> {
     let mut total = Duration::ZERO;
     loop {
         let (number, rest) = text.split_at(text.find(char::is_alphabetic)?);
@@ -96,12 +105,16 @@ impl Clock<'_> {
     }
 }
 
-/// An HTTP or RFC 3339 date, as the time since the epoch.
+/// An HTTP or RFC 3339 date or one of the [`PRINTED_DATES`], as the time since the epoch.
 fn date(text: &str) -> Option<Duration> {
-    match httpdate::parse_http_date(text) {
-        Ok(time) => Some(since_epoch(time)),
-        Err(_) => Some(text.parse::<jiff::Timestamp>().ok()?.as_duration().try_into().unwrap_or_default()),
+    if let Ok(time) = httpdate::parse_http_date(text) {
+        return Some(since_epoch(time));
     }
+    let time = text.parse().ok().or_else(|| {
+        let text = text.split(" (").next()?.replace(" UTC", " +0000");
+        PRINTED_DATES.iter().find_map(|format| Timestamp::strptime(format, &text).ok())
+    })?;
+    Some(time.as_duration().try_into().unwrap_or_default())
 }
 
 fn since_epoch(time: SystemTime) -> Duration {

@@ -2,15 +2,18 @@
 
 mod ceiling;
 mod flight;
+mod history;
 mod outcome;
 mod refill;
+mod refusal;
+mod rhythm;
+mod snapshot;
 mod tally;
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::Budget;
 use crate::builder::Settings;
 use ceiling::Ceiling;
 use flight::Flight;
@@ -23,6 +26,8 @@ use tally::Tally;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Errors without headers prove little, but this many in a row show that the API announces no limit.
 const DOUBTS: u8 = 3;
+/// A wait that the server did not name for this request is never longer. Beyond it a refusal is the cheaper risk.
+const LONGEST_GUESS: Duration = Duration::from_secs(60);
 /// Timers fire late. Even spacing makes up for this much, or it would drift below the limit.
 const TIMER_SLACK: Duration = Duration::from_millis(2);
 /// Longer than any process lives, and short enough to add to an instant.
@@ -55,6 +60,8 @@ pub(crate) struct Ledger {
     configured: Option<Ceiling>,
     /// For a server that announces a limit and its window, but no count.
     declared: Option<Ceiling>,
+    /// How many requests the server allows in flight.
+    concurrency: Option<u64>,
     rounding: Rounding,
     /// While above zero, requests go one at a time.
     doubts: u8,
@@ -63,6 +70,8 @@ pub(crate) struct Ledger {
     newly_held: bool,
     /// Rounds of sends in a row that were refused.
     refusals: u32,
+    /// Whether the last refusal gave no evidence of when it ends.
+    backing_off: bool,
     /// Answers since a refusal that no count explains. Releasing the whole queue at once would cost every waiter an
     /// attempt in each window, so requests in flight grow with this number.
     recovery: Option<u64>,
@@ -79,11 +88,13 @@ impl Ledger {
             tallies: Vec::new(),
             configured: settings.limit.map(|limit| Ceiling::new(limit, settings.window)),
             declared: None,
+            concurrency: None,
             rounding: Rounding::default(),
             doubts: DOUBTS,
             held_until: now,
             newly_held: false,
             refusals: 0,
+            backing_off: false,
             recovery: None,
             last_spaced_at: now,
             low: false,
@@ -116,6 +127,9 @@ impl Ledger {
         if let Some(full) = self.ceilings().find(|ceiling| ceiling.left(self.in_flight, now) == 0) {
             return Err(full.rises_at(now).map_or(Pause::Answers(now + PATIENCE), Pause::Spacing));
         }
+        if self.concurrency.is_some_and(|most| self.in_flight >= most) {
+            return Err(Pause::Answers(now + PATIENCE));
+        }
         if settings.even_spacing {
             self.space(now)?;
         }
@@ -142,34 +156,5 @@ impl Ledger {
 
     fn ceilings(&self) -> impl Iterator<Item = &Ceiling> {
         self.configured.iter().chain(&self.declared)
-    }
-
-    /// The snapshot, without what only the queue knows.
-    pub fn budget(&self, now: Instant) -> Budget {
-        let announced =
-            self.tallies.iter().map(|tally| (tally.left.max(0).cast_unsigned(), tally.limit, Some(tally.rises_at())));
-        let counted = self.ceilings().map(|own| (own.left(self.in_flight, now), Some(own.limit), own.rises_at(now)));
-        let tightest = announced.chain(counted).min_by_key(|&(left, _, rises_at)| (left, std::cmp::Reverse(rises_at)));
-        Budget {
-            limit: tightest.and_then(|(_, limit, _)| limit),
-            remaining: tightest.map(|(left, ..)| left),
-            reset_after: tightest.and_then(|(.., rises_at)| Some(rises_at? - now)),
-            held_for: (now < self.held_until).then(|| self.held_until - now),
-            in_flight: self.in_flight as usize,
-            ..Budget::default()
-        }
-    }
-
-    /// True once each time that a policy falls to a tenth of its limit.
-    pub fn has_just_run_low(&mut self) -> bool {
-        let low = self.tallies.iter().any(|tally| tally.left <= (tally.limit.unwrap_or(0) / 10).cast_signed());
-        !std::mem::replace(&mut self.low, low) && low
-    }
-
-    /// Whether a new ledger would do as well as this one.
-    pub fn is_out_of_date(&self, now: Instant) -> bool {
-        now >= self.held_until
-            && self.tallies.iter().all(|tally| now >= tally.rises_at())
-            && self.ceilings().all(|ceiling| ceiling.rises_at(now).is_none())
     }
 }

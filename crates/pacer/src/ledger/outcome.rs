@@ -6,14 +6,11 @@ use http::StatusCode;
 use tokio::time::Instant;
 
 use super::tally::{Report, Tally};
-use super::{Ceiling, DOUBTS, Ledger, Ticket, after};
+use super::{Ceiling, Ledger, Ticket};
 use crate::headers::{Policy, Reading, Unit};
-use crate::retry::backoff;
 
 /// Bounds the ledger against a server that keeps inventing names.
 const MOST_TALLIES: usize = 64;
-/// A refusal with requests to spare comes from some other limit. A reset further off than this says nothing of it.
-const NEAR_RESET: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Outcome<'a> {
@@ -110,6 +107,8 @@ impl Ledger {
         });
         if !policies.is_empty() {
             self.declare(policies, now);
+            let concurrent = policies.iter().filter(|policy| policy.unit == Unit::Concurrent);
+            self.concurrency = concurrent.filter_map(|policy| policy.limit.filter(|&limit| limit > 0)).min();
         }
     }
 
@@ -145,58 +144,6 @@ impl Ledger {
         if let Some(wait) = self.wait_for_other_units(answer.reading) {
             self.hold(wait, now);
         }
-    }
-
-    fn wait_for_other_units(&self, reading: &Reading) -> Option<Duration> {
-        let spent = reading.policies.iter().filter(|policy| policy.unit == Unit::Other && policy.remaining == Some(0));
-        spent.map(|policy| policy.reset_after.or(policy.window).unwrap_or(self.assumed_window)).max()
-    }
-
-    fn refuse(&mut self, answer: &Answer, now: Instant) -> Duration {
-        self.refusals = self.refusals.saturating_add(u32::from(!self.newly_held));
-        self.recovery = (!self.tallies.iter().any(Tally::is_confirmed_empty)).then_some(0);
-        let named = self.named_wait(answer, now).filter(|wait| !wait.is_zero());
-        let wait = match named {
-            Some(wait) => wait,
-            // The requests of one burst share one backoff.
-            None if self.newly_held && now < self.held_until => Duration::ZERO,
-            None => backoff(self.refusals.max(answer.attempt)),
-        };
-        let wait = self.hold(wait, now);
-        self.tallies.iter_mut().for_each(|tally| tally.defer_to_refusal(self.held_until));
-        wait
-    }
-
-    /// The best evidence of when a refused request will pass.
-    fn named_wait(&mut self, answer: &Answer, now: Instant) -> Option<Duration> {
-        let tightest = answer.reading.tightest();
-        let reset = tightest.and_then(|policy| policy.reset_after);
-        if let Some(told) = answer.reading.retry_after {
-            self.rounding.learn_from_wait(told);
-            // A reset within the next second is the same moment, rounded the other way.
-            let rounded_up = reset.filter(|&reset| reset > told && reset - told <= Duration::from_secs(1));
-            return (!told.is_zero()).then(|| self.rounding.allow_for(told).max(rounded_up.unwrap_or_default()));
-        }
-        match tightest?.remaining {
-            Some(0) => {
-                let spent = self.tallies.iter().filter(|tally| tally.is_confirmed_empty());
-                spent
-                    .map(|tally| tally.rises_at() - now)
-                    .chain(self.wait_for_other_units(answer.reading))
-                    .max()
-                    .or(reset)
-            }
-            _ if answer.status.is_server_error() => None,
-            Some(_) => reset.filter(|&reset| reset <= NEAR_RESET),
-            None => reset,
-        }
-    }
-
-    /// Stops the queue, and has one probe go first afterwards. Returns how long it is now stopped for.
-    fn hold(&mut self, wait: Duration, now: Instant) -> Duration {
-        self.held_until = self.held_until.max(after(now, wait));
-        (self.newly_held, self.doubts) = (true, DOUBTS);
-        wait.max(self.held_until - now)
     }
 }
 

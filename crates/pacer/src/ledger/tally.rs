@@ -10,20 +10,17 @@ use tokio::time::Instant;
 
 use super::after;
 use super::flight::{Flight, Ticket};
-use super::refill::Refill;
+use super::rhythm::Rhythm;
 use crate::headers::Policy;
 
 pub(super) struct Tally {
     pub name: String,
     /// Tells apart policies of the same name.
     pub position: usize,
-    pub limit: Option<u64>,
     /// Below zero when a probe is out.
     pub left: i64,
     /// When one more request will be allowed. A reset promises no more than that.
     announced_rise: Option<Instant>,
-    window: Duration,
-    window_is_announced: bool,
     /// Stands in for a reset that the server does not announce.
     window_ends: Instant,
     window_lowest: i64,
@@ -37,7 +34,7 @@ pub(super) struct Tally {
     lowered: (u64, i64),
     /// Successes in a row that did not mention this policy.
     silences: u8,
-    refill: Refill,
+    rhythm: Rhythm,
 }
 
 /// What one answer says of a policy.
@@ -53,11 +50,8 @@ impl Tally {
         Self {
             name,
             position,
-            limit: None,
             left: i64::MIN,
             announced_rise: None,
-            window: assumed_window,
-            window_is_announced: false,
             window_ends: ticket.sent_at,
             window_lowest: i64::MAX,
             lowest: None,
@@ -65,8 +59,12 @@ impl Tally {
             raised_at: 0,
             lowered: (0, 0),
             silences: 0,
-            refill: Refill::default(),
+            rhythm: Rhythm::new(assumed_window),
         }
+    }
+
+    pub fn limit(&self) -> Option<u64> {
+        self.rhythm.limit
     }
 
     pub fn rises_at(&self) -> Instant {
@@ -90,9 +88,10 @@ impl Tally {
     /// A request may have been counted by `arrival`, and its answer says nothing.
     pub fn spend_unseen(&mut self, arrival: Instant) {
         self.unseen += 1;
+        self.rhythm.count(arrival);
         if self.left < 0 && self.lowest.is_none() {
             // It was the probe, and may have taken the one request that the reset promised.
-            self.announced_rise = Some(self.rises_at().max(after(arrival, self.average_gap())));
+            self.announced_rise = Some(self.rises_at().max(self.rhythm.room_after_unseen_probe(arrival)));
         }
     }
 
@@ -105,10 +104,7 @@ impl Tally {
     pub fn observe(&mut self, report: &Report, ticket: &Ticket, flight: &Flight, now: Instant) {
         let mut remaining = report.remaining.cast_signed();
         self.silences = 0;
-        self.limit = report.policy.limit;
-        if let Some(window) = report.policy.window {
-            (self.window, self.window_is_announced) = (window, true);
-        }
+        let rise = self.rhythm.observe(report, now).map(|wait| after(now, wait));
         if ticket.number < self.lowered.0 {
             remaining = remaining.min(self.lowered.1);
         }
@@ -124,26 +120,17 @@ impl Tally {
             self.lowered = (flight.sent, remaining);
         }
 
-        let opens_window = self.limit == Some(report.remaining + 1) || (raised && remaining > self.window_lowest);
+        let opens_window = self.limit() == Some(report.remaining + 1) || (raised && remaining > self.window_lowest);
         if opens_window || ticket.sent_at >= self.window_ends {
-            (self.window_ends, self.window_lowest) = (after(now, self.window), remaining);
+            (self.window_ends, self.window_lowest) = (after(now, self.rhythm.window), remaining);
         }
         self.window_lowest = self.window_lowest.min(remaining);
 
-        let rise = self.next_rise(report).map(|wait| after(now, wait));
         match self.lowest {
             Some(lowest) if remaining > lowest => {}
             Some(lowest) if remaining == lowest => self.announced_rise = self.announced_rise.max(rise),
             _ => (self.lowest, self.announced_rise) = (Some(remaining), rise),
         }
-    }
-
-    fn next_rise(&mut self, report: &Report) -> Option<Duration> {
-        let Some(reset) = report.reset else {
-            return report.policy.leaks.then(|| self.average_gap());
-        };
-        let used = self.limit.map_or(0, |limit| limit.saturating_sub(report.remaining));
-        Some(self.refill.next_rise(used, reset))
     }
 
     /// With nothing in flight, the overlaps that `left` allowed for are known.
@@ -158,20 +145,16 @@ impl Tally {
         if self.lowest == Some(0) {
             self.left = self.left.min(0);
             self.announced_rise = Some(until);
-            self.refill = Refill::default();
+            self.rhythm.forget_refill();
         }
     }
 
     /// The time between requests that spends the budget evenly.
     pub fn even_gap(&self, now: Instant) -> Duration {
-        if self.limit.is_some() && (self.window_is_announced || self.announced_rise.is_none()) {
-            self.average_gap()
+        if self.limit().is_some() && (self.rhythm.window_is_announced || self.announced_rise.is_none()) {
+            self.rhythm.average_gap()
         } else {
             (self.rises_at() - now).div_f64((self.left.max(0) + 1) as f64)
         }
-    }
-
-    fn average_gap(&self) -> Duration {
-        self.limit.map_or(Duration::ZERO, |limit| super::share(self.window, limit))
     }
 }

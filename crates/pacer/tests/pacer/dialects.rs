@@ -76,6 +76,26 @@ X-Acme-Limit: 30 | X-Acme-Remaining: 2 | X-Acme-Reset: 4 => 30 2 4 -
 X-Limit: 30 | X-Remaining: 0 | X-Total-Count: 30 => - - - -
 X-Page-Limit: 5 | X-Limit: 5 | X-Api-Page-Limit: 5 | X-Password-Reset: 5 | Access-Control-Max-Age: 5 => - - - -
 X-RateLimit-Limit: 60 | X-RateLimit-Remaining: 9 | X-Storage-Quota-Remaining: 2 => 60 9 - -
+X-RateLimit-Limit: 60 | X-RateLimit-Remaining: 9 | X-Total-Count: 412 | X-Limit: 25 | X-Remaining: 0 => 60 9 - -
+X-Api-Total-Count: 412 | Expires: 0 | Max-Forwards: 3 => - - - -
+X-RateLimit-Limit: 5 | X-RateLimit-Remaining: 4 | X-RateLimit-Reset: 1 | X-Quota-Limit: 900 | X-Quota-Remaining: 70 => 5 4 1 -
+X-Plan-Quota-Allotted: 5000 | X-Plan-Quota-Current: 120 => 5000 4880 - -
+Quota-Allowed: 50 | Quota-Available: 8 | Quota-Expiry-Time: 1800014409000 => 50 8 9 -
+X-Ms-User-Quota-Remaining: 10 | X-Ms-User-Quota-Resets-After: 00:01:03 => - 10 63 -
+X-App-Rate-Limit: 20:1,100:120 | X-App-Rate-Limit-Count: 1:1,97:120 => 100 3 - -
+X-RateLimit-Remaining: 3 | X-RateLimit-Reset: 2027-01-15 05:00:40 -0700 => - 3 40 -
+X-RateLimit-Remaining: 3 | X-RateLimit-Reset: 2027-01-15 12:00:40 UTC => - 3 40 -
+X-RateLimit-Remaining: 3 | X-RateLimit-Reset: Fri Jan 15 2027 13:00:40 GMT+0100 (Central European Time) => - 3 40 -
+X-RateLimit-Remaining: 3 | X-RateLimit-Reset: Fri, 15 Jan 2027 12:00:40 +0000 => - 3 40 -
+X-RateLimit-Remaining: 3 | X-RateLimit-Reset: 2027-01-15 12:00:40 => - 3 - -
+X-Acme-RateLimit-Requests-Remain: 3 | X-Acme-RateLimit-Reset-Timestamp: 1800014409000 => - 3 9 -
+X-RateLimit-Remaining: 3 | X-RateLimit-TTL: 9 | X-RateLimit-Date: 1800014400 => - 3 9 -
+X-RateLimit-Remaining: 3 | X-RateLimit-Remaining-Ms: 1500 => - 3 1.5 -
+X-Limit-Per-Second: 10 | X-Remaining-This-Second: 9 | X-Limit-Per-Day: 900 | X-Remaining-Today: 4 => 900 4 - -
+X-User-Limit-24hour-Limit: 17 | X-User-Limit-24hour-Remaining: 2 | X-User-Limit-24hour-Reset: 1800014409 => 17 2 9 -
+X-RateLimit-Remaining: 4 | X-RateLimit-Requested-Tokens: 1 | X-RateLimit-Burst-Capacity: 20 | X-RateLimit-Replenish-Rate: 5 => 20 4 - -
+X-RateLimit-Limit: 10 | X-RateLimit-Remaining: 9 | X-RateLimit-Concurrent-Limit: 8 | X-RateLimit-Concurrent-Remaining: 1 => 10 9 - -
+X-RateLimit-Requests-Remaining: 90 | X-RateLimit-Complexity-Remaining: 40 => - 90 - -
 "#;
 
 #[test]
@@ -92,9 +112,18 @@ fn reads_unseen_providers_by_rule() {
 }
 
 #[test]
+fn a_name_can_give_the_window() {
+    for (words, seconds) in [("minute", 60), ("req-10-second", 10), ("24hour", 86_400), ("15m", 900), ("today", 86_400)]
+    {
+        let reading = read_pairs(200, [(&*format!("x-ratelimit-remaining-{words}"), "1")], "2027-01-15T12:00:00Z");
+        assert_eq!(reading.policies[0].window, Some(Duration::from_secs(seconds)), "{words}");
+    }
+}
+
+#[test]
 fn garbage_never_panics() {
     let pieces =
-        ["\"", "\\", ",", ";", "=", "r", "w", "/", "-", ".", " ", "é", "µs", "Fri", "h", "0", "999999999999999"];
+        ["\"", "\\", ",", ";", "=", "r", "w", "/", ":", "-", ".", " ", "é", "µs", "Fri", "h", "0", "999999999999999"];
     let names =
         ["ratelimit", "ratelimit-policy", "ratelimit-limit", "ratelimit-used", "ratelimit-reset", "retry-after"];
     let mut random = fastrand::Rng::with_seed(1);

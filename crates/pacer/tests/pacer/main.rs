@@ -1,9 +1,11 @@
 //! The pacer through its public interface, on paused time. The tests of the `paceline` command run it over real HTTP.
 
 mod accounts;
+mod buckets;
 mod dialects;
 mod pacing;
 mod queueing;
 mod retries;
 mod rig;
+mod silence;
 mod simulation;

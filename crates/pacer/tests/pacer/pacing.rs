@@ -2,19 +2,7 @@
 
 use paceline_pacer::Pacer;
 
-use crate::rig::{Reply, Rig, budget, reply, seconds};
-
-/// A fixed window that gives `announce` the status, what is left and the exact time to the reset.
-fn fixed_window(limit: u64, window: f64, announce: fn(u16, u64, f64) -> Reply) -> impl FnMut(usize, f64) -> Reply {
-    let (mut ends, mut used) = (0.0, 0);
-    move |_, now| {
-        if now >= ends {
-            (ends, used) = (now + window, 0);
-        }
-        used += 1;
-        announce(if used > limit { 429 } else { 200 }, limit.saturating_sub(used), ends - now)
-    }
-}
+use crate::rig::{Rig, budget, fixed_window, reply, seconds};
 
 #[tokio::test(start_paused = true)]
 async fn an_api_without_a_limit_is_not_held_back_after_the_probe() {
@@ -100,27 +88,6 @@ async fn even_spacing_spreads_an_announced_or_configured_limit() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_bucket_whose_reset_means_full_is_not_left_to_fill() {
-    let forms: [fn(u16, f64) -> Reply; 3] = [
-        |status, level| budget(status, 60, level as u64, format!("{:.3}s", 60.0 - level)),
-        |status, level| budget(status, 60, level as u64, (60.0 - level).ceil()),
-        |status, level| reply(status, format!("x-shop-api-call-limit: {}/60", (60.0 - level).ceil())),
-    ];
-    for announce in forms {
-        let (mut level, mut last) = (60.0_f64, 0.0);
-        let rig = Rig::new(Pacer::new(), move |_, now| {
-            (level, last) = ((level + now - last).min(60.0), now);
-            let admitted = level >= 1.0;
-            level -= f64::from(u8::from(admitted));
-            announce(if admitted { 200 } else { 429 }, level)
-        });
-        rig.burst(70).await;
-        let finished = rig.arrivals().last().unwrap().at;
-        assert!(rig.refusals() == 0 && finished < 11.5, "{} refusals in {finished} s", rig.refusals());
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_truncated_reset_costs_at_most_one_refusal() {
     let announce = |status, left, reset: f64| budget(status, 5, left, (reset - 0.001).floor());
     for (window, refusals) in [(3.0, 1), (60.0, 0)] {
@@ -151,15 +118,4 @@ async fn a_probe_that_hangs_does_not_hold_the_queue_for_ever() {
     let rig = Rig::scripted(Pacer::new(), [reply(200, "").after(9999.0), reply(200, "")]);
     rig.burst(4).await;
     rig.assert_times(&[0.0, 10.0, 10.01, 10.01]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_api_that_only_refuses_costs_no_request_all_its_attempts() {
-    let forms: [fn(u16, u64, f64) -> Reply; 2] =
-        [|status, _, reset| reply(status, format!("retry-after: {}", reset.ceil())), |status, _, _| reply(status, "")];
-    for announce in forms {
-        let rig = Rig::new(Pacer::new(), fixed_window(10, 2.0, announce));
-        rig.burst(300).await;
-        assert!(rig.arrivals().last().unwrap().at < 120.0);
-    }
 }

@@ -48,6 +48,18 @@ impl Reply {
     }
 }
 
+/// A fixed window that gives `announce` the status, what is left and the exact time to the reset.
+pub fn fixed_window(limit: u64, window: f64, announce: fn(u16, u64, f64) -> Reply) -> impl FnMut(usize, f64) -> Reply {
+    let (mut ends, mut used) = (0.0, 0);
+    move |_, now| {
+        if now >= ends {
+            (ends, used) = (now + window, 0);
+        }
+        used += 1;
+        announce(if used > limit { 429 } else { 200 }, limit.saturating_sub(used), ends - now)
+    }
+}
+
 pub struct Rig {
     pub pacer: Pacer,
     pub client: ClientWithMiddleware,

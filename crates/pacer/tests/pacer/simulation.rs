@@ -1,7 +1,7 @@
 //! The pacer against paceline's own limiter, over a network that delays and reorders, from a seed.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, UNIX_EPOCH};
 
 use futures_util::future::join_all;
@@ -22,7 +22,7 @@ const WINDOW: Duration = Duration::from_secs(60);
 
 /// `PACER_SEEDS` asks for a longer search.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("PACER_SEEDS").map_or(25, |seeds| seeds.parse().unwrap())
+    0..std::env::var("PACER_SEEDS").map_or(60, |seeds| seeds.parse().unwrap())
 }
 
 /// One key's limiter, on Tokio's paused clock.
@@ -50,7 +50,9 @@ struct Server {
     style: HeaderStyle,
     started: Instant,
     admitted: AtomicU32,
+    /// Until a caller has read an answer, no client can know of a limit. Only later requests count here.
     refused: AtomicU32,
+    heard: AtomicBool,
 }
 
 struct Network(Arc<Server>);
@@ -64,28 +66,31 @@ impl Middleware for Network {
     async fn handle(&self, _: Request, extensions: &mut Extensions, _: Next<'_>) -> Result<Response> {
         let latency = || Duration::from_millis(fastrand::u64(1..120));
         let (server, (answer, answered)) = (Arc::clone(&self.0), oneshot::channel());
+        let informed = server.heard.load(Relaxed);
         // A task of its own, since a request that has left arrives whether or not its caller still waits.
         tokio::spawn(async move {
             sleep(latency()).await;
-            let response = server.answer();
+            let response = server.answer(informed);
             sleep(latency()).await;
             let _ = answer.send(response);
         });
         if let Some(HangUp(hang_up)) = extensions.get() {
             hang_up.notify_one();
         }
-        Ok(answered.await.unwrap())
+        let response = answered.await.unwrap();
+        self.0.heard.store(true, Relaxed);
+        Ok(response)
     }
 }
 
 impl Server {
-    fn answer(&self) -> Response {
+    fn answer(&self, informed: bool) -> Response {
         let decision = self.limiter.check();
         let now = UNIX_EPOCH + Duration::from_secs(1_800_000_000) + self.started.elapsed();
         let mut headers = HeaderMap::from_iter([(DATE, httpdate::fmt_http_date(now).parse().unwrap())]);
         write_headers(&mut headers, self.style, &self.limiter.quota, &decision, now);
         let (count, status) = if decision.is_admitted() { (&self.admitted, 200) } else { (&self.refused, 429) };
-        count.fetch_add(1, Relaxed);
+        count.fetch_add(u32::from(informed || decision.is_admitted()), Relaxed);
         let mut response = http::Response::builder().status(status).body("").unwrap();
         *response.headers_mut() = headers;
         response.into()
@@ -123,6 +128,7 @@ impl Scenario {
             started: Instant::now(),
             admitted: AtomicU32::new(0),
             refused: AtomicU32::new(0),
+            heard: AtomicBool::new(false),
         });
         let twin = Limiter::new(quota);
         let spent = limit / 2;
