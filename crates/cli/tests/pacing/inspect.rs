@@ -20,7 +20,7 @@ fn prints_each_dialect_as_json() {
 fn reads_a_response_however_it_was_saved() {
     let utf16 = format!("\u{feff}{HEAD}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let marked: String = HEAD.lines().map(|line| format!("< {line}\n")).collect();
-    let forms: [Vec<u8>; 9] = [
+    let forms: [Vec<u8>; 11] = [
         HEAD.trim_end().replace('\r', "").into(),
         format!("\u{feff}{HEAD}").into(),
         utf16,
@@ -28,6 +28,8 @@ fn reads_a_response_however_it_was_saved() {
         HEAD.split_once('\n').unwrap().1.into(),
         format!("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 302 Found\r\nretry-after: 99\r\n\r\n{HEAD}").into(),
         format!("* Connected\n> GET / HTTP/2\n>\n{marked}body").into(),
+        format!("> GET / HTTP/2\n>\n\r  0   0 --:--:--  0\r  0   0 --:--:--  0{marked}").into(),
+        format!("  % Total\n\r  0   0 --:--:--  0\r100   2 --:--:--  9\n{HEAD}").into(),
         format!("{HEAD}retry-after: 99\r\n\r\nHTTP/1.1 200 OK\r\n").into(),
         [HEAD.as_bytes(), &vec![0xff; 3 << 20]].concat(),
     ];
@@ -43,6 +45,12 @@ fn explains_the_headers_in_words() {
     for phrase in ["x-ratelimit-remaining", "how much is left", "0 of 60 left", "a wait of 7 s"] {
         assert!(text.contains(phrase), "{text}");
     }
+}
+
+#[test]
+fn lists_a_vendors_headers_only_when_they_were_read() {
+    let text = run(&["inspect"], "X-Acme-Limit: 30\nX-Acme-Remaining: 2\nX-Acme-Reset: 4\nX-Limit: 25").stdout;
+    assert!(text.contains("x-acme-remaining") && !text.contains("x-limit"), "{text}");
 }
 
 #[test]

@@ -13,14 +13,15 @@ pub struct Run {
     pub stderr: String,
 }
 
-fn spawn(arguments: &[&str]) -> Child {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_paceline"));
+const PROGRAM: &str = env!("CARGO_BIN_EXE_paceline");
+
+fn spawn(mut command: Command, arguments: &[&str]) -> Child {
     command.args(arguments).env("NO_PROXY", "127.0.0.1");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 pub fn run(arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
-    let mut child = spawn(arguments);
+    let mut child = spawn(Command::new(PROGRAM), arguments);
     child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -34,7 +35,19 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn start(upstream: &str, options: &[&str]) -> Self {
-        let mut child = spawn(&[&["proxy", "--upstream", upstream, "--listen", "127.0.0.1:0"], options].concat());
+        Self::start_as(Command::new(PROGRAM), upstream, options)
+    }
+
+    #[cfg(unix)]
+    pub fn start_with_descriptors(most: u32, upstream: &str, options: &[&str]) -> Self {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!(r#"ulimit -n {most} && exec "$0" "$@""#), PROGRAM]);
+        Self::start_as(shell, upstream, options)
+    }
+
+    fn start_as(command: Command, upstream: &str, options: &[&str]) -> Self {
+        let arguments = [&["proxy", "--upstream", upstream, "--listen", "127.0.0.1:0"], options].concat();
+        let mut child = spawn(command, &arguments);
         let line = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
         let address = line.split(' ').find_map(|word| word.strip_prefix("http://")).unwrap().to_owned();
         Self { child, address }

@@ -41,6 +41,14 @@ fn follows_a_configured_limit() {
     assert!(api.requests().windows(4).all(|four| four[3].at - four[0].at >= Duration::from_millis(300)));
 }
 
+#[cfg(unix)]
+#[test]
+fn more_callers_than_file_descriptors_are_all_served() {
+    let api = Api::scripted([ok()]);
+    let proxy = Proxy::start_with_descriptors(64, &api.url, &["--limit", "50", "--window", "0.2", "--attempts", "1"]);
+    assert_eq!(burst(&proxy, 150), [200; 150]);
+}
+
 #[test]
 fn passes_everything_through_but_hop_by_hop_headers() {
     let kept = ["location: /moved", "set-cookie: a=1", "set-cookie: b=2", "content-encoding: gzip"];

@@ -53,11 +53,33 @@ fn a_post_whose_connection_broke_is_resent_only_with_an_idempotency_key() {
 }
 
 #[test]
-fn a_post_is_not_resent_when_the_page_it_redirects_to_is_refused() {
-    let api = Api::scripted([response("303 See Other", &["location: /receipt"], ""), refusal("0.01")]);
-    assert!(!run(&["request", "-L", &api.url, "-d", "a=1"], "").success);
-    let sent: Vec<_> = api.requests().into_iter().map(|request| request.first_line).collect();
-    assert_eq!(sent, ["POST / HTTP/1.1", "GET /receipt HTTP/1.1"]);
+fn only_the_hop_that_failed_is_retried() {
+    for (status, method) in [("303 See Other", "GET"), ("307 Temporary Redirect", "POST")] {
+        let api = Api::scripted([response(status, &["location: /receipt"], "moved"), refusal("0.01"), ok()]);
+        assert_eq!(run(&["request", "-fsSL", &api.url, "-d", "a=1", "-u", "me:"], "").stdout, "done");
+        let sent: Vec<_> = api.requests().into_iter().map(|request| request.first_line).collect();
+        let hop = format!("{method} /receipt HTTP/1.1");
+        assert_eq!(sent, ["POST / HTTP/1.1", &hop, &hop]);
+        let last = &api.requests()[2];
+        assert_eq!((last.header("authorization"), last.body.is_empty()), (Some("Basic bWU6"), method == "GET"));
+    }
+}
+
+#[test]
+fn no_credential_follows_a_redirect_to_another_origin() {
+    let other = Api::scripted([ok()]);
+    let api = Api::scripted([response("302 Found", &[&format!("location: {}/file", other.url)], "")]);
+    let url = format!("{}/?api_key=hunter2", api.url);
+    assert!(run(&["request", "-L", &url, "-H", "X-Api-Key: hunter2", "-H", "Cookie: hunter2"], "").success);
+    let [request] = &other.requests()[..] else { panic!("expected one request") };
+    assert!(!format!("{request:?}").contains("hunter2"), "{request:?}");
+}
+
+#[test]
+fn a_loop_of_redirects_ends() {
+    let api = Api::scripted([response("302 Found", &["location: /"], "")]);
+    let run = run(&["request", "-L", &api.url], "");
+    assert!(!run.success && run.stderr.contains("20 redirects"), "{}", run.stderr);
 }
 
 #[test]

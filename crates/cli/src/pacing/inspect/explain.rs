@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use comfy_table::{Table, presets};
-use paceline_pacer::headers::{self, Field, Policy, Reading, Unit};
+use paceline_pacer::headers::{Field, Policy, Reading, Unit};
 
 use super::transcript::Head;
 
 pub fn explain(head: &Head, reading: &Reading) -> String {
     let known = head.headers.iter().filter_map(|(name, value)| {
         let value = value.as_bytes().escape_ascii().to_string().replace("\\\"", "\"");
-        Some(vec![name.to_string(), value, meaning(headers::field(name)?).to_owned()])
+        Some(vec![name.to_string(), value, meaning(reading.field(name)?).to_owned()])
     });
     let sections = [
         table(&["Header", "Value", "Meaning"], known),
@@ -38,6 +38,8 @@ fn meaning(field: Field) -> &'static str {
         Field::Reset => "when more is allowed",
         Field::ResetAfter => "the time until more is allowed",
         Field::Window => "the length of a window",
+        Field::RefillRate => "how much comes back each second",
+        Field::Cost => "how much a request takes",
         Field::Policies => "the policies in force",
         Field::Summary => "the budget in brief",
         Field::Other => "a further detail",
@@ -46,9 +48,14 @@ fn meaning(field: Field) -> &'static str {
 }
 
 fn row(policy: &Policy) -> Vec<String> {
+    let unit = match policy.unit {
+        Unit::Requests => "requests",
+        Unit::Concurrent => "requests in flight",
+        Unit::Other => "other units",
+    };
     let cells = [
         Some(policy.name.escape_debug().to_string()).filter(|name| !name.is_empty()),
-        Some(if policy.unit == Unit::Requests { "requests" } else { "other units" }.to_owned()),
+        Some(unit.to_owned()),
         policy.limit.map(|limit| limit.to_string()),
         policy.window.map(span),
         policy.remaining.map(|remaining| remaining.to_string()),
@@ -68,18 +75,17 @@ fn verdict(reading: &Reading) -> String {
         (None, Some(limit)) => {
             return format!("The limit is {limit}. The API does not say how much is left.");
         }
+        (None, None) if !reading.policies.is_empty() => return "No count of requests is announced.".to_owned(),
         (None, None) => {
             return "No budget is announced. To pace this API, give `paceline proxy` a --limit.".to_owned();
         }
     };
-    match (policy.reset_after, policy.window) {
-        (Some(reset), _) => format!("{left}, and the reset is in {}.", span(reset)),
-        (None, Some(window)) => {
-            format!("{left} in a window of {}. No reset is announced.", span(window))
-        }
-        (None, None) => {
-            format!("{left}. No reset is announced: if the window is not 60 s, set --window.")
-        }
+    match (policy.reset_after, policy.refill, policy.window) {
+        (Some(reset), ..) => format!("{left}, and the reset is in {}.", span(reset)),
+        (_, Some(refill), _) => format!("{left}, and more comes every {}.", span(refill)),
+        (.., Some(window)) => format!("{left} in a window of {}. No reset is announced.", span(window)),
+        _ if policy.unit == Unit::Concurrent => format!("{left} for requests in flight."),
+        _ => format!("{left}. No reset is announced: if the window is not 60 s, give `paceline proxy` a --window."),
     }
 }
 

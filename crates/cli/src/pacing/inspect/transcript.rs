@@ -24,8 +24,9 @@ pub fn last_response(mut input: impl Read) -> anyhow::Result<Head> {
     let text = text.trim_start_matches('\u{feff}');
 
     // `curl -v` marks the response's lines, and mixes others in.
-    let verbose = text.lines().take_while(|line| status(line).is_none()).any(|line| line.starts_with("< HTTP/"));
-    let lines = text.lines().filter_map(|line| if verbose { line.strip_prefix('<') } else { Some(line) });
+    let lines = text.lines().map(without_progress);
+    let verbose = lines.clone().take_while(|line| status(line).is_none()).any(|line| line.starts_with("< HTTP/"));
+    let lines = lines.filter_map(|line| if verbose { line.strip_prefix('<') } else { Some(line) });
     let mut head = Head::default();
     let mut ended = false;
     for line in lines.map(str::trim) {
@@ -45,6 +46,12 @@ pub fn last_response(mut input: impl Read) -> anyhow::Result<Head> {
     );
     ensure!(ended || bytes.len() < MOST_BYTES, "the response's headers are longer than 1 MiB");
     Ok(head)
+}
+
+/// With `2>&1`, curl's progress meter starts with a carriage return and runs into the next line.
+fn without_progress(line: &str) -> &str {
+    let Some(meter) = line.strip_prefix('\r') else { return line };
+    meter.find("< ").or_else(|| meter.find("HTTP/")).map_or(line, |start| &meter[start..])
 }
 
 fn status(line: &str) -> Option<StatusCode> {

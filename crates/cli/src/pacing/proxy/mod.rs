@@ -3,19 +3,13 @@
 mod body;
 mod failure;
 mod forward;
+mod listener;
 mod upstream;
 
-use std::convert::Infallible;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 use super::options::{PacingOptions, note};
 use forward::Forwarder;
@@ -52,38 +46,14 @@ impl Proxy {
             pacer = pacer.limit(limit);
         }
         // It talks to its upstream alone, whatever HTTP_PROXY says.
-        let client = self.pacing.client().no_proxy().build()?;
+        let client = self.pacing.client().no_proxy().no_gzip().no_brotli().no_zstd().no_deflate().build()?;
         let client = reqwest_middleware::ClientBuilder::new(client).with(pacer.build()).build();
 
-        let listener = listen(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
+        let listener = listener::bind(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
         note(format_args!("listening on http://{} for {}", listener.local_addr()?, self.upstream));
-        let forwarder = Arc::new(Forwarder { client, upstream: self.upstream, max_buffer: self.max_buffer });
-        loop {
-            match listener.accept().await {
-                Ok((stream, _)) => drop(tokio::spawn(serve(stream, Arc::clone(&forwarder)))),
-                Err(error) => {
-                    // Usually out of file descriptors, which only time mends.
-                    note(format_args!("cannot accept a connection: {error}"));
-                    tokio::time::sleep(Duration::from_secs(1)).await;
-                }
-            }
-        }
+        let forwarder = Forwarder { client, upstream: self.upstream, max_buffer: self.max_buffer };
+        listener::serve(listener, forwarder).await
     }
-}
-
-/// Callers launch all their requests at once, so the backlog is far above the default.
-fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.set_nodelay(true)?;
-    socket.bind(address)?;
-    socket.listen(4096)
-}
-
-async fn serve(stream: TcpStream, forwarder: Arc<Forwarder>) {
-    let service = service_fn(|request| async { Ok::<_, Infallible>(forwarder.answer(request).await) });
-    // An error means that the caller went away. That drops its request, and so its place in the queue.
-    let _ = http1::Builder::new().auto_date_header(false).serve_connection(TokioIo::new(stream), service).await;
 }
 
 fn loopback(text: &str) -> anyhow::Result<SocketAddr> {
