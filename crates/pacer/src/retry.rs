@@ -62,10 +62,10 @@ pub(crate) fn is_repeatable(request: &Request) -> bool {
     request.method().is_idempotent() || request.headers().get("idempotency-key").is_some_and(|key| !key.is_empty())
 }
 
-/// 1 s after the first failure, doubling, with up to a quarter more at random, and never over 30 s.
+/// 1 s after the first failure, doubling, with up to a fifth more at random, and never over 30 s.
 pub(crate) fn backoff(failures: u32) -> Duration {
     let seconds = 2_u64.saturating_pow(failures.saturating_sub(1)).min(24);
-    Duration::from_secs(seconds).mul_f64(1.0 + fastrand::f64() / 4.0)
+    Duration::from_secs(seconds).mul_f64(1.0 + fastrand::f64() / 5.0)
 }
 
 /// A little extra on a wait that the server named, so that separate processes do not return together.

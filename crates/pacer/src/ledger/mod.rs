@@ -124,12 +124,7 @@ impl Ledger {
         if let Some(rises_at) = rises_at.filter(|&rises_at| now < rises_at) {
             return Err(Pause::Budget(rises_at));
         }
-        if let Some(full) = self.ceilings().find(|ceiling| ceiling.left(self.in_flight, now) == 0) {
-            return Err(full.rises_at(now).map_or(Pause::Answers(now + PATIENCE), Pause::Spacing));
-        }
-        if self.concurrency.is_some_and(|most| self.in_flight >= most) {
-            return Err(Pause::Answers(now + PATIENCE));
-        }
+        self.check_slots(now, settings)?;
         if settings.even_spacing {
             self.space(now)?;
         }
@@ -140,6 +135,24 @@ impl Ledger {
         self.in_flight += 1;
         self.tallies.iter_mut().for_each(Tally::spend);
         Ok(self.flight.send(now))
+    }
+
+    /// Requests in flight hold slots, but not for ever: they may never be answered.
+    fn check_slots(&self, now: Instant, settings: &Settings) -> Result<(), Pause> {
+        let await_answers = |patience| match after(self.flight.last_sent_at, patience) {
+            ends if now < ends => Err(Pause::Answers(ends)),
+            _ => Ok(()),
+        };
+        for full in self.ceilings().filter(|ceiling| ceiling.left(self.in_flight, now) == 0) {
+            match full.rises_at(now) {
+                Some(rises_at) => return Err(Pause::Spacing(rises_at)),
+                None => await_answers(full.window.saturating_add(PATIENCE))?,
+            }
+        }
+        if self.concurrency.is_some_and(|most| self.in_flight >= most) {
+            await_answers(settings.max_wait().max(LONGEST_GUESS))?;
+        }
+        Ok(())
     }
 
     fn space(&mut self, now: Instant) -> Result<(), Pause> {

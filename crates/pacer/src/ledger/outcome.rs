@@ -55,7 +55,7 @@ impl Ledger {
                 self.flight.finish();
                 self.read(&answer, ticket, now);
                 if answer.refused {
-                    hold = Some(self.refuse(&answer, now));
+                    hold = self.refuse(&answer, now);
                 } else {
                     self.accept(&answer, now);
                 }

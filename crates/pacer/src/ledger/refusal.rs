@@ -26,7 +26,8 @@ impl Ledger {
         spent.map(|policy| policy.reset_after.or(policy.window).unwrap_or(self.assumed_window)).max()
     }
 
-    pub(super) fn refuse(&mut self, answer: &Answer, now: Instant) -> Duration {
+    /// Returns the hold, unless the request is to back off for longer than the queue does.
+    pub(super) fn refuse(&mut self, answer: &Answer, now: Instant) -> Option<Duration> {
         self.refusals = self.refusals.saturating_add(u32::from(!self.newly_held));
         self.recovery = (!self.tallies.iter().any(Tally::is_confirmed_empty)).then_some(0);
         let named = self.named_wait(answer, now).or_else(|| self.remembered_wait(answer, now));
@@ -36,11 +37,12 @@ impl Ledger {
             Some(wait) => wait,
             // The requests of one burst share one backoff.
             None if self.newly_held && now < self.held_until => Duration::ZERO,
-            None => backoff(self.refusals.max(answer.attempt)),
+            None => backoff(self.refusals),
         };
         let wait = self.hold(wait, now);
         self.tallies.iter_mut().for_each(|tally| tally.defer_to_refusal(self.held_until));
-        wait
+        // Others have passed since it first failed, so the fault may be that of its route alone.
+        (named.is_some() || answer.attempt <= self.refusals).then_some(wait)
     }
 
     /// The best evidence of when a refused request will pass.

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use paceline_pacer::{Error, Pacer};
 use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
-use crate::rig::{Rig, budget, reply, seconds};
+use crate::rig::{Rig, budget, fixed_window, reply, seconds};
 
 #[tokio::test(start_paused = true)]
 async fn tasks_are_served_in_order_of_arrival() {
@@ -30,6 +31,34 @@ async fn cancelled_requests_spend_nothing_and_block_nobody() {
     rig.assert_times(&[0.0, 5.01]);
     let budget = &rig.pacer.budgets()[0];
     assert_eq!((budget.queued, budget.in_flight), (0, 0));
+}
+
+/// While the loop's body runs, nobody polls the requests in the stream.
+#[tokio::test(start_paused = true)]
+async fn requests_that_are_not_being_polled_block_nobody() {
+    let announce = |status, left, reset: f64| budget(status, 10, left, reset.ceil());
+    let rig = Rig::new(Pacer::new(), fixed_window(10, 60.0, announce));
+    let mut pages = stream::iter(0..50).map(|page| rig.get(page).send()).buffer_unordered(20);
+    let job = async {
+        while let Some(page) = pages.next().await {
+            assert_eq!(page.unwrap().status(), 200);
+            rig.burst(1).await;
+        }
+    };
+    timeout(seconds(1.2 * 9.0 * 60.0), job).await.expect("the queue stalled");
+    assert_eq!((rig.arrivals().len(), rig.refusals()), (100, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn requests_that_are_never_answered_do_not_keep_their_slots_for_ever() {
+    for (pacer, headers, due) in
+        [(Pacer::builder().limit(1), "", 130.0), (Pacer::builder(), "x-ratelimit-concurrent-limit: 1", 300.0)]
+    {
+        let answer = reply(200, headers);
+        let rig = Rig::scripted(pacer.build(), [answer.clone(), answer.clone().after(9999.0), answer]);
+        rig.burst(3).await;
+        assert!((due..due + 1.0).contains(&rig.arrivals()[2].at), "{:?}", rig.arrivals());
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -81,7 +81,15 @@ struct Server<F> {
 
 impl Rig {
     /// `answer` gets each request's number from 0 and its time in seconds.
-    pub fn new(pacer: Pacer, answer: impl FnMut(usize, f64) -> Reply + Send + 'static) -> Self {
+    pub fn new(pacer: Pacer, mut answer: impl FnMut(usize, f64) -> Reply + Send + 'static) -> Self {
+        Self::start(pacer, move |number, at, _| answer(number, at))
+    }
+
+    pub fn by_path(pacer: Pacer, answer: fn(&str) -> Reply) -> Self {
+        Self::start(pacer, move |_, _, path| answer(path))
+    }
+
+    fn start(pacer: Pacer, answer: impl FnMut(usize, f64, &str) -> Reply + Send + 'static) -> Self {
         fastrand::seed(1);
         let arrivals = Arc::default();
         let server = Server { answer: Mutex::new(answer), started: Instant::now(), arrivals: Arc::clone(&arrivals) };
@@ -122,10 +130,10 @@ impl Rig {
 }
 
 #[async_trait::async_trait]
-impl<F: FnMut(usize, f64) -> Reply + Send + 'static> Middleware for Server<F> {
+impl<F: FnMut(usize, f64, &str) -> Reply + Send + 'static> Middleware for Server<F> {
     async fn handle(&self, request: Request, _: &mut Extensions, _: Next<'_>) -> Result<Response> {
         let (number, at) = (self.arrivals.lock().len(), self.started.elapsed().as_secs_f64());
-        let reply = self.answer.lock()(number, at);
+        let reply = self.answer.lock()(number, at, request.url().path());
         self.arrivals.lock().push(Arrival { at, path: request.url().path().to_owned(), status: reply.status });
         sleep(seconds(reply.delay)).await;
         let mut response = http::Response::builder().status(reply.status);

@@ -26,6 +26,20 @@ async fn a_refusal_without_end_reaches_the_first_caller_of_a_long_queue_in_minut
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_route_that_is_down_backs_off_without_stopping_the_others_for_long() {
+    let rig = Rig::by_path(Pacer::new(), |path| reply(if path == "/down" { 503 } else { 200 }, "").after(0.1));
+    let others = async {
+        for _ in 0..100 {
+            rig.burst(1).await;
+        }
+    };
+    let (down, ()) = tokio::join!(rig.get("down").send(), others);
+    assert_eq!(down.unwrap().status(), 503);
+    let last = |status| rig.arrivals().iter().rfind(|arrival| arrival.status == status).unwrap().at;
+    assert!(last(503) >= 15.0 && last(200) < 18.0, "{} and {}", last(503), last(200));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_bare_refusal_waits_for_the_window_that_earlier_answers_told_of() {
     let rig = Rig::new(Pacer::new(), |number, now| match number == 0 || now >= 60.0 {
         true => budget(200, 9, 8, ""),

@@ -21,6 +21,7 @@ const FORM: HeaderValue = HeaderValue::from_static("application/x-www-form-urlen
 #[derive(clap::Args)]
 #[command(after_help = "The body goes to standard output. The exit status is 0 only for a response below 400.")]
 pub struct Request {
+    /// An http:// or https:// address
     #[arg(value_parser = http_url)]
     url: Url,
     /// The method [default: GET, or POST with --data]
