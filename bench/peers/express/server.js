@@ -1,9 +1,10 @@
-// express-rate-limit with draft-6 headers and a budget for each Authorization value.
-// Usage: node server.js PORT LIMIT WINDOW_SECONDS
+// express-rate-limit with a budget for each Authorization value.
+// Usage: node server.js PORT LIMIT WINDOW_SECONDS draft-6|legacy
 import express from "express";
 import { rateLimit } from "express-rate-limit";
 
 const [port, limit, windowSeconds] = process.argv.slice(2).map(Number);
+const legacyHeaders = process.argv[5] === "legacy";
 
 /** @type {Map<string, number>} */
 const refusals = new Map();
@@ -22,8 +23,8 @@ app.use(
   rateLimit({
     limit,
     windowMs: windowSeconds * 1000,
-    standardHeaders: "draft-6",
-    legacyHeaders: false,
+    standardHeaders: legacyHeaders ? false : "draft-6",
+    legacyHeaders,
     keyGenerator: keyOf,
     handler(request, response) {
       refusals.set(keyOf(request), (refusals.get(keyOf(request)) ?? 0) + 1);

@@ -1,4 +1,4 @@
-//! One process of the job that `scripts/bench pacer` times: it launches all its requests at once, and fails unless
+//! One process of the job that `scripts/bench pacer` times: it launches its requests, and fails unless
 //! each ends in a success.
 
 use std::time::Duration;
@@ -10,6 +10,8 @@ use reqwest_retry::{RetryTransientMiddleware, policies::ExponentialBackoff};
 
 /// Enough that the approaches which only retry get every request through.
 const RETRIES: u32 = 20;
+/// Exactly the limit of 20 in 2 s.
+const SPACING: Duration = Duration::from_millis(100);
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
@@ -28,9 +30,17 @@ async fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
         _ => client,
     }
     .build();
-    let retries = if approach == "backoff" { RETRIES } else { 0 };
-    try_join_all((0..requests.parse::<u32>()?).map(|_| with_backoff(|| client.get(url).bearer_auth(key), retries)))
-        .await?;
+    let (retries, spacing) = match approach.as_str() {
+        "backoff" => (RETRIES, Duration::ZERO),
+        "spaced" => (RETRIES, SPACING),
+        _ => (0, Duration::ZERO),
+    };
+    let request = || client.get(url).bearer_auth(key);
+    try_join_all((0..requests.parse()?).map(|number| async move {
+        tokio::time::sleep(spacing * number).await;
+        with_backoff(request, retries).await
+    }))
+    .await?;
     Ok(())
 }
 

@@ -26,6 +26,25 @@ x-ratelimit-reset: 1800014442";
 const IETF: &str = r#"ratelimit-policy: "key";q=5000;w=60
 ratelimit: "key";r=4321;t=42"#;
 
+/// What a large public API adds. Every name has to be looked at.
+const CROWD: &str = "access-control-allow-origin: *
+access-control-expose-headers: ETag, Link, Retry-After, X-RateLimit-Limit, X-RateLimit-Remaining
+alt-svc: h3=\":443\"
+content-security-policy: default-src 'none'
+cross-origin-resource-policy: same-origin
+etag: W/\"5d41402abc4b2a76\"
+last-modified: Fri, 15 Jan 2027 11:00:00 GMT
+referrer-policy: origin-when-cross-origin
+server: edge
+strict-transport-security: max-age=31536000
+vary: Accept, Authorization
+x-accepted-oauth-scopes: read
+x-api-version-selected: 2026-01-01
+x-content-type-options: nosniff
+x-frame-options: deny
+x-oauth-scopes: read, write
+x-xss-protection: 0";
+
 struct Stub(HeaderMap);
 
 #[async_trait::async_trait]
@@ -57,8 +76,13 @@ async fn main() {
     #[allow(deprecated, reason = "ring builds quickly and everywhere")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let network = reqwest::Client::new();
-    let kinds =
-        [("no budget", &[][..]), ("X-RateLimit", &[X_RATELIMIT]), ("IETF", &[IETF]), ("both", &[X_RATELIMIT, IETF])];
+    let kinds = [
+        ("no budget", &[][..]),
+        ("X-RateLimit", &[X_RATELIMIT]),
+        ("IETF", &[IETF]),
+        ("both", &[X_RATELIMIT, IETF]),
+        ("X-RateLimit among 25", &[X_RATELIMIT, CROWD]),
+    ];
     for (kind, budget) in kinds {
         let lines = budget.iter().chain([&ORDINARY]).flat_map(|text| text.lines());
         let pairs = lines.filter_map(|line| line.split_once(": "));
