@@ -10,10 +10,12 @@ use super::read::Table;
 pub struct Columns {
     /// A name for every column. Without a header they are `url` and `column_2` and so on.
     pub names: Vec<String>,
-    /// How many of them the header has. A cell past these is a sign of a row that split in the wrong place.
+    /// How many of them the header names, an earlier import's results aside.
     pub in_header: usize,
     /// How many come before the results of an earlier import, if this file is its output.
     pub own: usize,
+    /// How many there are with those results.
+    with_results: usize,
     folded: Vec<String>,
     roles: [Option<usize>; Role::ALL.len()],
     /// Columns that have a role or are to be ignored.
@@ -25,8 +27,8 @@ impl Columns {
         let width = table.holds_urls.len();
         let numbered = || (1..=width).map(|number| format!("column_{number}")).collect();
         let mut names: Vec<String> = table.names.clone().unwrap_or_else(numbered);
-        let in_header = names.len();
-        let own = before_results(&names);
+        let (with_results, own) = (names.len(), before_results(&names));
+        let in_header = names[..own].iter().rposition(|name| !name.trim().is_empty()).map_or(0, |last| last + 1);
         names.resize(width, String::new());
         let mut columns = Self {
             folded: names.iter().map(|name| fold(name)).collect(),
@@ -35,6 +37,7 @@ impl Columns {
             names,
             in_header,
             own,
+            with_results,
         };
 
         for name in &options.ignore_column {
@@ -62,6 +65,11 @@ impl Columns {
 
     pub fn of(&self, role: Role) -> Option<usize> {
         self.roles[role as usize]
+    }
+
+    /// A cell in one of these is the sign of a row that split in the wrong place.
+    pub fn unnamed(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (self.in_header..self.own).chain(self.with_results..self.names.len())
     }
 
     pub fn has(&self, folded_name: &str) -> bool {
@@ -160,8 +168,8 @@ impl Columns {
 /// People mend failed rows in the output and import that. It is then the same job as the first file.
 fn before_results(mut names: &[String]) -> usize {
     while let [own @ .., short_url, error] = names
-        && matches!(fold(short_url).as_str(), "shorturl" | "newshorturl")
-        && fold(error) == "error"
+        && fold(short_url).trim_start_matches("new") == "shorturl"
+        && fold(error).trim_start_matches("new") == "error"
     {
         names = own;
     }

@@ -3,17 +3,16 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use paceline_api::{ApiError, ErrorCode, Me, NewLink, RateLimit, limits};
+use paceline_api::{Me, RateLimit};
 use paceline_client::Budget;
 use serde_json::json;
-use url::Url;
 
 use super::cells::date::DateOrder;
-use super::layout::header::holds_url;
 use super::layout::names::Role;
 use super::mapping::Mapping;
 use super::read::Table;
 use super::results::complaint;
+use super::rules::check;
 use super::scan::{Survey, survey};
 use crate::remote::output::{Printer, Progress, fields, time};
 
@@ -77,13 +76,12 @@ pub fn understood(table: &Table, mapping: &Mapping, survey: &Survey) -> impl Ite
     let unused = (columns.names.iter().enumerate())
         .filter(|&(column, _)| !Role::ALL.iter().any(|&role| columns.of(role) == Some(column)))
         .map(|(_, name)| format!("`{}`", name.trim()));
-    let header = if table.names.is_some() { "" } else { ", without a header" };
     let order = mapping.date_order.map(|order| match order {
         DateOrder::DayFirst => "day first",
         DateOrder::MonthFirst => "month first",
     });
     let lines = [
-        ("Input", format!("{}{header}", table.form)),
+        ("Input", table.form.clone()),
         ("Columns", used.collect::<Vec<_>>().join(", ")),
         ("Passed through", unused.collect::<Vec<_>>().join(", ")),
         ("Dates", order.unwrap_or_default().into()),
@@ -97,38 +95,4 @@ fn waiting(requests: u64, limit: RateLimit, budget: &Budget) -> u64 {
     let window = u64::from(limit.window_seconds);
     let later_windows = requests.saturating_sub(budget.remaining.unwrap_or(0)).div_ceil(limit.requests.max(1).into());
     later_windows * window
-}
-
-/// The rules that need no server. It has the last word, and alone knows which slugs are taken.
-fn check(link: &NewLink) -> Result<(), ApiError> {
-    let refuse = |code, message: &str| Err(ApiError::new(code, message));
-    if !holds_url(&link.url) || link.url.contains(char::is_control) || Url::parse(&link.url).is_err() {
-        return refuse(ErrorCode::InvalidUrl, &format!("`{:.100}` is not an http or https URL.", link.url));
-    }
-    if link.url.len() > limits::URL_BYTES {
-        return refuse(ErrorCode::InvalidUrl, "The destination is longer than 32,768 bytes.");
-    }
-    let too_long = |text: &Option<String>, most| text.as_ref().is_some_and(|text| text.chars().count() > most);
-    if let Some(slug) = &link.slug {
-        let foreign = |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_alphanumeric() && !"-_.".contains(c));
-        if slug.is_empty()
-            || slug.contains(foreign)
-            || slug.trim_matches('.') != slug
-            || matches!(slug.as_str(), "api" | "console")
-            || too_long(&link.slug, limits::SLUG_CHARS)
-        {
-            let rule = "is reserved, or is not 1 to 190 letters, digits, `-`, `_` and inner dots";
-            return refuse(ErrorCode::InvalidSlug, &format!("The slug `{slug:.200}` {rule}."));
-        }
-    }
-    let tags = link.tags.as_deref().unwrap_or_default();
-    let oversized = [
-        ("title", too_long(&link.title, limits::TITLE_CHARS)),
-        ("external_id", too_long(&link.external_id, limits::EXTERNAL_ID_CHARS)),
-        ("tags", tags.len() > limits::TAGS || tags.iter().any(|tag| tag.chars().count() > limits::TAG_CHARS)),
-    ];
-    match oversized.into_iter().find(|(_, over)| *over) {
-        Some((field, _)) => Err(ApiError::invalid_field(field, "is too long.")),
-        None => Ok(()),
-    }
 }

@@ -11,6 +11,7 @@ use super::cells::count;
 use super::cells::date::{DateOrder, Written};
 use super::columns::Columns;
 use super::layout::names::{Role, fold};
+use super::layout::records::trim;
 use super::read::Row;
 
 pub struct Identities {
@@ -41,7 +42,7 @@ impl Identities {
         // In a sheet, the destination need not be any cell's text.
         add(url);
         for (name, role, column) in &self.columns {
-            let text = row.cell(*column).trim();
+            let text = trim(row.cell(*column));
             if !text.is_empty() && text != url {
                 add(name);
                 add(self.respelled(*role, text).as_deref().unwrap_or(text));

@@ -9,6 +9,7 @@ use super::cells::{self, count, short_link, tags};
 use super::columns::Columns;
 use super::layout::header::holds_url;
 use super::layout::names::Role;
+use super::layout::records::trim;
 use super::options::HyperlinkChoice;
 use super::read::Row;
 use crate::remote::export::formula;
@@ -52,9 +53,9 @@ impl Mapping {
     pub fn text<'row>(&self, row: &'row Row, role: Role) -> Option<&'row str> {
         let cell = row.cell(self.columns.of(role)?);
         let text = match self.text {
-            Text::Escaped => formula::unescape(cell).unwrap_or_else(|| cell.trim()),
+            Text::Escaped => formula::unescape(cell).unwrap_or_else(|| trim(cell)),
             Text::Exact if matches!(role, Role::Title | Role::ExternalId) => cell,
-            Text::Exact | Text::Trimmed => cell.trim(),
+            Text::Exact | Text::Trimmed => trim(cell),
         };
         Some(text).filter(|text| !text.is_empty())
     }
@@ -110,8 +111,8 @@ impl Mapping {
         if let Some(fault) = &row.extras.fault {
             return Err(ApiError::new(ErrorCode::InvalidRequest, fault));
         }
-        let (cells, named) = (row.record.width(), self.columns.in_header);
-        if cells > named {
+        if let Some(surplus) = self.columns.unnamed().rfind(|&column| !trim(row.cell(column)).is_empty()) {
+            let (cells, named) = (surplus + 1, self.columns.in_header);
             let message = format!(
                 "The row has {cells} cells and the header {named}. Quote any cell that holds the delimiter, or \
                  give the last column a name."
@@ -132,8 +133,13 @@ impl Mapping {
     fn destination<'row>(&self, row: &'row Row) -> Result<&'row str, ApiError> {
         let shown = self.text(row, Role::Url);
         let follow = self.hyperlinks == Some(HyperlinkChoice::Target) || !shown.is_some_and(holds_url);
-        (self.hyperlink(row).filter(|_| follow).or(shown))
-            .ok_or_else(|| ApiError::new(ErrorCode::InvalidUrl, "The row has no destination."))
+        let refuse = |message| Err(ApiError::new(ErrorCode::InvalidUrl, message));
+        match self.hyperlink(row).filter(|_| follow).or(shown) {
+            None => refuse("The row has no destination."),
+            // The server would encode the space, and make one wrong link of them.
+            Some(url) if url.split(' ').skip(1).any(holds_url) => refuse("The cell holds two URLs. Give each a row."),
+            Some(url) => Ok(url),
+        }
     }
 
     fn tags(&self, row: &Row) -> Option<Vec<String>> {

@@ -1,6 +1,7 @@
 //! `paceline import`: read the file, settle what it means, then stream it to the server.
 
 mod allowance;
+mod answers;
 mod batch;
 mod cells;
 mod columns;
@@ -11,6 +12,7 @@ mod mapping;
 mod options;
 mod read;
 mod results;
+mod rules;
 mod run;
 mod scan;
 
@@ -18,6 +20,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use paceline_api::Scope;
 
 use super::connection::Caller;
 use super::output::{Destination, Format, Progress};
@@ -76,6 +79,7 @@ impl Import {
         let (table, mut mapping) = self.understand().with_context(|| name.display().to_string())?;
 
         let me = client.me().await?;
+        ensure!(me.key.scopes.contains(&Scope::LinksWrite), "this key lacks the scope links:write, which import needs");
         mapping.domains = me.domains.clone();
         if let Some(host) = &self.domain {
             let held = short_link::held(host, &me.domains)
@@ -94,7 +98,7 @@ impl Import {
         let columns = Columns::assign(&table, &self.options.columns)?;
         let is_our_export = columns.has("shorturl") && columns.has("forwardquery");
         let mut mapping = Mapping {
-            text: match (is_our_export, table.exact_text) {
+            text: match (is_our_export, table.literals.is_some()) {
                 (false, _) => Text::Trimmed,
                 (true, false) => Text::Escaped,
                 (true, true) => Text::Exact,

@@ -4,7 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 use paceline_api::{ApiError, BulkResult};
-use serde::Serializer;
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::columns::Columns;
 use super::read::Row;
@@ -38,19 +39,35 @@ pub struct Results {
 
 enum Sink {
     Delimited(Box<csv::Writer<Destination>>),
-    JsonLines(Destination),
+    /// With the columns whose cells are JSON text already.
+    JsonLines(Destination, Vec<bool>),
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Value<'a> {
+    Text(&'a str),
+    Literal(&'a RawValue),
 }
 
 impl Results {
-    pub fn start(out: Destination, format: Format, columns: &Columns, progress: Progress) -> Result<Self> {
+    pub fn start(
+        out: Destination,
+        format: Format,
+        columns: &Columns,
+        literals: Option<Vec<bool>>,
+        progress: Progress,
+    ) -> Result<Self> {
         let mut header = columns.names.clone();
-        let mut short_url = "short_url".to_string();
-        while header.iter().any(|name| name.trim().eq_ignore_ascii_case(&short_url)) {
-            short_url.insert_str(0, "new_");
-        }
-        header.extend([short_url, "error".into()]);
+        header.push(unused("short_url", &header));
+        // An object cannot hold one key twice.
+        header.push(if format == Format::JsonLines { unused("error", &header) } else { "error".into() });
         let sink = match format {
-            Format::JsonLines => Sink::JsonLines(out),
+            Format::JsonLines => {
+                let mut literals = literals.unwrap_or_default();
+                literals.truncate(columns.names.len());
+                Sink::JsonLines(out, literals)
+            }
             Format::Delimited(delimiter) => {
                 let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
                 writer.write_record(&header)?;
@@ -89,9 +106,14 @@ impl Results {
         let cells = (0..self.header.len() - 2).map(|column| row.cell(column)).chain([short_url, error]);
         match &mut self.sink {
             Sink::Delimited(writer) => writer.write_record(cells)?,
-            Sink::JsonLines(out) => {
+            Sink::JsonLines(out, literals) => {
+                let values = cells.enumerate().map(|(column, cell)| {
+                    let is_literal = literals.get(column) == Some(&true) && row.extras.fault.is_none();
+                    let literal = is_literal.then(|| serde_json::from_str(if cell.is_empty() { "null" } else { cell }));
+                    literal.and_then(Result::ok).map_or(Value::Text(cell), Value::Literal)
+                });
                 let mut line = Vec::new();
-                serde_json::Serializer::new(&mut line).collect_map(self.header.iter().zip(cells))?;
+                serde_json::Serializer::new(&mut line).collect_map(self.header.iter().zip(values))?;
                 line.push(b'\n');
                 out.write_all(&line)?;
             }
@@ -102,10 +124,18 @@ impl Results {
     pub fn finish(self) -> Result<Tally> {
         match self.sink {
             Sink::Delimited(writer) => writer.into_inner().map_err(|error| error.into_error())?.finish()?,
-            Sink::JsonLines(out) => out.finish()?,
+            Sink::JsonLines(out, _) => out.finish()?,
         }
         Ok(self.tally)
     }
+}
+
+fn unused(name: &str, header: &[String]) -> String {
+    let mut name = name.to_string();
+    while header.iter().any(|taken| taken.trim().eq_ignore_ascii_case(&name)) {
+        name.insert_str(0, "new_");
+    }
+    name
 }
 
 pub fn complaint(line: u64, error: &ApiError) -> String {

@@ -13,7 +13,7 @@ use super::batch::{Batch, each_batch};
 use super::mapping::Mapping;
 use super::read::Table;
 use super::results::{Answered, Results};
-use super::{allowance, dry_run, scan};
+use super::{allowance, answers, dry_run, scan};
 use crate::remote::describe;
 use crate::remote::output::{Destination, Format, Progress, is_closed_pipe, time};
 
@@ -44,7 +44,7 @@ impl Job {
         // Requests in flight together may be stored in either order.
         let order_matters = survey.has_rivals || allowance.remaining().is_some_and(|room| room < survey.links);
 
-        let mut results = Results::start(out, format, &mapping.columns, progress.clone())?;
+        let mut results = Results::start(out, format, &mapping.columns, table.literals.clone(), progress.clone())?;
         let (to_writer, mut answers) = mpsc::channel(1);
         let writer = spawn_blocking(move || {
             while let Some(answered) = answers.blocking_recv() {
@@ -88,10 +88,11 @@ impl Job {
 }
 
 async fn send(client: Client, batch: Batch, earlier: u64, stop: Arc<OnceLock<Stop>>) -> Answered {
-    let (results, error) = match stop.get() {
+    let (mut results, error) = match stop.get() {
         None => allowance::send(&client, &batch.links, earlier).await,
         Some(_) => (Vec::new(), None),
     };
+    answers::review(&batch.links, &mut results);
     if let Some(error) = error {
         stop.get_or_init(|| Stop::from(error));
     }

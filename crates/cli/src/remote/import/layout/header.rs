@@ -1,10 +1,8 @@
 //! Finds the header among a table's first rows.
 
-use std::cmp::Reverse;
-
 use super::Hints;
 use super::names::{self, Role};
-use super::records::Record;
+use super::records::{Record, trim};
 
 /// How many rows, blank ones aside, are searched.
 pub const SAMPLE_ROWS: usize = 100;
@@ -31,7 +29,7 @@ pub struct Evidence {
 }
 
 pub fn holds_url(cell: &str) -> bool {
-    let start = cell.trim_start().as_bytes();
+    let start = trim(cell).as_bytes();
     [b"http://".as_slice(), b"https://"]
         .iter()
         .any(|scheme| start.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))
@@ -67,12 +65,24 @@ fn is_hinted(cell: &str, hints: &Hints) -> bool {
 fn by_names(rows: &[Record], hints: &Hints) -> Option<Header> {
     let has_url = |row: &&Record| row.cells.iter().any(holds_url);
     let data = rows.iter().filter(has_url).nth(ROWS_OF_DATA - 1).map_or(u64::MAX, |row| row.line);
-    let names_destination = |cell| Role::of(cell) == Some(Role::Url) || is_hinted(cell, hints);
-    rows.iter()
-        .take_while(|row| row.line < data)
-        .filter(|row| !has_url(row) && row.cells.iter().any(names_destination))
-        .map(|row| named(row, hints))
-        .min_by_key(|header| Reverse(header.evidence))
+    let names_destination = |cell: &str| Role::of(cell) == Some(Role::Url) || is_hinted(cell, hints);
+    let mut best: Option<(&Record, Header)> = None;
+    for row in rows.iter().take_while(|row| row.line < data) {
+        let is_data = |(names, _): &(&Record, _)| {
+            names.cells.iter().zip(&row.cells).any(|(name, cell)| names_destination(name) && holds_url(cell))
+        };
+        // A later header, as in two files joined, must not turn these rows into title rows.
+        if best.as_ref().is_some_and(is_data) {
+            break;
+        }
+        if !has_url(&row) && row.cells.iter().any(names_destination) {
+            let header = named(row, hints);
+            if best.as_ref().is_none_or(|(_, best)| header.evidence > best.evidence) {
+                best = Some((row, header));
+            }
+        }
+    }
+    best.map(|(_, header)| header)
 }
 
 /// With names that mean nothing to us, the header is the row above the first destination.
@@ -85,11 +95,16 @@ fn by_first_url(rows: &[Record], hints: &Hints) -> Option<Header> {
     while first > 0 && mistyped(cell(first - 1)) {
         first -= 1;
     }
-    let above = first.checked_sub(1).filter(|&above| {
+    // So would first rows that lack one: of the rows that run on above, the highest of the fullest is the header.
+    let runs_on = |&above: &usize| {
+        above + 1 == first || (rows[above].width() > 1 && rows[above].line + 1 == rows[above + 1].line)
+    };
+    let could_name = |&above: &usize| {
         !cell(above).is_empty()
             && !cell(above).starts_with("sep=")
             && (rows[above].cells.len() > 1 || rows[first].cells.len() == 1)
-    });
+    };
+    let above = (0..first).rev().take_while(runs_on).filter(could_name).max_by_key(|&above| rows[above].width());
     Some(match above {
         Some(above) => named(&rows[above], hints),
         None => {

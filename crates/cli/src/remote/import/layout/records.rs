@@ -23,9 +23,15 @@ pub struct Record {
 impl Record {
     /// The number of cells up to the last that is not blank.
     pub fn width(&self) -> usize {
-        let blank = self.cells.iter().rev().take_while(|cell| cell.trim().is_empty());
+        let blank = self.cells.iter().rev().take_while(|cell| trim(cell).is_empty());
         self.cells.len() - blank.count()
     }
+}
+
+/// Without stray spaces, among them the invisible ones that come along when text is pasted.
+pub fn trim(cell: &str) -> &str {
+    let invisible = ['\u{200B}', '\u{200E}', '\u{200F}', '\u{202A}', '\u{202C}', '\u{2060}', '\u{FEFF}'];
+    cell.trim_matches(|letter: char| letter.is_whitespace() || (!letter.is_ascii() && invisible.contains(&letter)))
 }
 
 /// Lines that end in LF, CRLF or CR.

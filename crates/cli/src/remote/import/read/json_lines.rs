@@ -9,14 +9,15 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{Row, Spool, Table};
-use crate::remote::import::layout::records::{COLUMNS, Lines};
+use crate::remote::import::layout::records::{COLUMNS, Lines, trim};
 
 pub fn read(input: impl BufRead) -> Result<Table> {
     let mut spool = Spool::new()?;
     let mut lines = Lines::new(input);
     let mut columns = HashMap::new();
+    let mut literals = vec![true; COLUMNS];
     while let Some(line) = lines.next()? {
-        let line = line.trim();
+        let line = trim(&line);
         if line.is_empty() {
             continue;
         }
@@ -30,6 +31,7 @@ pub fn read(input: impl BufRead) -> Result<Table> {
                     let column = *columns.entry(key).or_insert(next);
                     ensure!(column < COLUMNS, "it has more than the limit of {COLUMNS} different keys");
                     cells.resize(cells.len().max(column + 1), Cow::default());
+                    literals[column] &= matches!(text, Cow::Borrowed(_));
                     cells[column] = text;
                 }
                 row.record.cells.extend(cells);
@@ -47,11 +49,11 @@ pub fn read(input: impl BufRead) -> Result<Table> {
         names[column] = name;
     }
     let mut table = spool.finish(Some(names), "JSON Lines".into())?;
-    table.exact_text = true;
+    table.literals = Some(literals);
     Ok(table)
 }
 
-/// An object's members in their order. Values other than strings and null keep their JSON text.
+/// An object's members in their order. Only strings are owned: null is empty, and other values borrow their JSON text.
 fn members(line: &str) -> serde_json::Result<Vec<(String, Cow<'_, str>)>> {
     struct Members;
 
@@ -72,7 +74,7 @@ fn members(line: &str) -> serde_json::Result<Vec<(String, Cow<'_, str>)>> {
     deserializer.end()?;
     (members.into_iter())
         .map(|(key, value)| match value.get() {
-            "null" => Ok((key, Cow::default())),
+            "null" => Ok((key, "".into())),
             json if json.starts_with('"') => Ok((key, Cow::Owned(serde_json::from_str(json)?))),
             json => Ok((key, json.into())),
         })

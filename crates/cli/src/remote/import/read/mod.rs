@@ -1,14 +1,15 @@
 //! Reads any supported file, once, into a [`Table`] that can be streamed again and again.
 
+mod archive;
 mod json_lines;
 mod table;
 mod workbook;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -19,38 +20,23 @@ use table::Spool;
 pub use table::{Row, Table};
 
 pub fn read(path: &Path, options: &Options) -> Result<Table> {
-    let mut file = open(path)?;
+    let mut input: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin().lock()) } else { Box::new(File::open(path)?) };
     let mut magic = Vec::new();
-    (&mut file).take(4).read_to_end(&mut magic)?;
-    file.rewind()?;
+    (&mut input).take(4).read_to_end(&mut magic)?;
+    let input = magic.chain(input);
     match &magic[..] {
-        b"PK\x03\x04" => workbook::read(file, options),
+        b"PK\x03\x04" => workbook::read(archive::checked(input)?, options),
         b"\xD0\xCF\x11\xE0" => bail!(
             "this is an old .xls workbook, or one with a password. Save it as .xlsx without a password, or as CSV"
         ),
-        _ => text(file, options),
+        [0x1F, 0x8B, ..] => bail!("this is a gzip file. Unpack it, as in `gunzip < FILE | paceline import -`"),
+        _ => text(input, options),
     }
 }
 
-/// A file that can be rewound. Standard input and pipes are copied to a temporary one.
-fn open(path: &Path) -> Result<File> {
-    let mut stream: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin().lock())
-    } else {
-        let file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            return Ok(file);
-        }
-        Box::new(file)
-    };
-    let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
-    io::copy(&mut stream, &mut copy)?;
-    copy.rewind()?;
-    Ok(copy)
-}
-
-fn text(file: File, options: &Options) -> Result<Table> {
-    let mut text = decode(file, options.encoding);
+fn text(input: impl Read, options: &Options) -> Result<Table> {
+    let mut text = decode(input, options.encoding);
     let mut head = Vec::new();
     (&mut text).take(HEAD_BYTES as u64).read_to_end(&mut head)?;
     if head.trim_ascii().is_empty() && head.len() < HEAD_BYTES {
@@ -77,16 +63,16 @@ fn text(file: File, options: &Options) -> Result<Table> {
         Some('\t') => "text separated by tabs".into(),
         Some(delimiter) => format!("text separated by `{delimiter}`"),
     };
-    spool.finish(header.names, form)
+    spool.finish_under(header, form)
 }
 
-fn decode(file: File, encoding: Option<&'static Encoding>) -> impl BufRead {
+fn decode(input: impl Read, encoding: Option<&'static Encoding>) -> impl BufRead {
     // UTF-8 passes through unchanged, so that a bad byte is reported and not replaced.
     let decoder = DecodeReaderBytesBuilder::new()
         .encoding(encoding.filter(|&encoding| encoding != encoding_rs::UTF_8))
         .bom_override(true)
         .strip_bom(true)
         .utf8_passthru(true)
-        .build(file);
+        .build(input);
     BufReader::with_capacity(1 << 16, decoder)
 }

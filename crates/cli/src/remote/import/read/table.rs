@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use csv::StringRecord;
 use serde::{Deserialize, Serialize};
 
-use crate::remote::import::layout::header::holds_url;
+use crate::remote::import::layout::header::{Header, holds_url};
 use crate::remote::import::layout::records::Record;
 
 /// Rows in one file. Each costs a little memory, to tell it from the others.
@@ -49,8 +49,8 @@ pub struct Table {
     pub rows: u64,
     /// What kind of file it was, for people.
     pub form: String,
-    /// Whether the format keeps text exactly, with nothing escaped for spreadsheets.
-    pub exact_text: bool,
+    /// Only for JSON Lines: for each column, whether its cells are JSON text and never the content of a string.
+    pub literals: Option<Vec<bool>>,
     file: File,
 }
 
@@ -106,10 +106,21 @@ impl Spool {
         self.writer.write_record(fields).context(SPOOL_FAILED)
     }
 
+    /// Says where the header was found, since the rows above it are left out.
+    pub fn finish_under(self, header: Header, form: String) -> Result<Table> {
+        let form = match (&header.names, header.data_line) {
+            (None, ..=1) => format!("{form}, without a header"),
+            (None, line) => format!("{form}, without a header, from line {line} on"),
+            (Some(_), ..=2) => form,
+            (Some(_), line) => format!("{form}, from the header on line {} on", line - 1),
+        };
+        self.finish(header.names, form)
+    }
+
     pub fn finish(mut self, names: Option<Vec<String>>, form: String) -> Result<Table> {
         let width = self.holds_urls.len().max(names.as_ref().map_or(0, Vec::len));
         self.holds_urls.resize(width, false);
         let file = self.writer.into_inner().map_err(|error| error.into_error()).context(SPOOL_FAILED)?;
-        Ok(Table { names, holds_urls: self.holds_urls, rows: self.rows, form, exact_text: false, file })
+        Ok(Table { names, holds_urls: self.holds_urls, rows: self.rows, form, literals: None, file })
     }
 }

@@ -1,29 +1,23 @@
 //! XLSX workbooks, read cell by cell.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::BufReader;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, bail, ensure};
 use calamine::{DataRef, Hyperlink, Reader, SheetType, SheetVisible, Xlsx, XlsxFormulaMetadata};
-use paceline_client::zip::ZipArchive;
 
+use super::archive::{Archive, TOO_LARGE, UNPACKED_BYTES, UNREADABLE};
 use super::{Row, Spool, Table};
 use crate::remote::import::layout::header::{self, Header, SAMPLE_ROWS, holds_url};
 use crate::remote::import::layout::records::{COLUMNS, LINE_BYTES};
 use crate::remote::import::options::Options;
 
-/// All of a workbook's parts, unpacked, and also the text of a sheet's cells, which may repeat one stored string.
-const UNPACKED_BYTES: u64 = 1 << 30;
-const TOO_LARGE: &str = "the workbook unpacks to more than the limit of 1 GiB. Save the sheet as CSV";
-const UNREADABLE: &str = "cannot read this as an XLSX workbook. Save it as .xlsx or CSV";
-
 type Workbook = Xlsx<BufReader<File>>;
 
-pub fn read(file: File, options: &Options) -> Result<Table> {
-    check_unpacked_size(&file)?;
+pub fn read(Archive { file, has_hyperlinks }: Archive, options: &Options) -> Result<Table> {
     let mut workbook = Xlsx::new(BufReader::new(file)).context(UNREADABLE)?;
-    let (sheet, header) = choose_sheet(&mut workbook, options)?;
+    let (sheet, header) = choose_sheet(&mut workbook, has_hyperlinks, options)?;
     let mut spool = Spool::new()?;
     sheet.each_row(&mut workbook, |row| {
         if row.record.line >= header.data_line {
@@ -31,23 +25,10 @@ pub fn read(file: File, options: &Options) -> Result<Table> {
         }
         Ok(ControlFlow::Continue(()))
     })?;
-    spool.finish(header.names, format!("the sheet `{}`", sheet.name))
+    spool.finish_under(header, format!("the sheet `{}`", sheet.name))
 }
 
-/// Unpacks to count, since the sizes that an archive declares need not be true.
-fn check_unpacked_size(file: &File) -> Result<()> {
-    let mut archive = ZipArchive::new(BufReader::new(file)).context(UNREADABLE)?;
-    let mut room = UNPACKED_BYTES;
-    for index in 0..archive.len() {
-        let part = archive.by_index(index).context(UNREADABLE)?;
-        ensure!(part.size() <= room, TOO_LARGE);
-        let size = io::copy(&mut part.take(room + 1), &mut io::sink()).context(UNREADABLE)?;
-        room = room.checked_sub(size).context(TOO_LARGE)?;
-    }
-    Ok(())
-}
-
-fn choose_sheet(workbook: &mut Workbook, options: &Options) -> Result<(Sheet, Header)> {
+fn choose_sheet(workbook: &mut Workbook, has_hyperlinks: bool, options: &Options) -> Result<(Sheet, Header)> {
     let wanted = |sheet: &&calamine::Sheet| match &options.sheet {
         Some(name) => sheet.name.trim().to_lowercase() == name.trim().to_lowercase(),
         None => sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet,
@@ -58,7 +39,9 @@ fn choose_sheet(workbook: &mut Workbook, options: &Options) -> Result<(Sheet, He
 
     let mut tables = Vec::new();
     for name in names {
-        let sheet = Sheet::open(workbook, name)?;
+        // Looking for them takes a pass over the whole sheet.
+        let hyperlinks = if has_hyperlinks { web_hyperlinks(workbook, &name)? } else { Vec::new() };
+        let sheet = Sheet { name, hyperlinks };
         let (mut plain, mut linked) = (Vec::new(), Vec::new());
         sheet.each_row(workbook, |row| {
             let mut targets = row.record.clone();
@@ -69,7 +52,9 @@ fn choose_sheet(workbook: &mut Workbook, options: &Options) -> Result<(Sheet, He
             Ok(if plain.len() < SAMPLE_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
         let hints = options.hints();
-        let header = header::find(&plain, &hints).or_else(|| header::find(&linked, &hints));
+        // Without names to go by, the table starts at the first destination, which may hide behind words.
+        let is_sure = |header: &Header| hints.header_line.is_some() || header.evidence.known_names > 0;
+        let header = header::find(&plain, &hints).filter(is_sure).or_else(|| header::find(&linked, &hints));
         tables.extend(header.map(|header| (sheet, header)));
     }
     // A sheet of notes may mention a URL too.
@@ -89,20 +74,21 @@ struct Sheet {
     hyperlinks: Vec<Hyperlink>,
 }
 
-impl Sheet {
-    fn open(workbook: &mut Workbook, name: String) -> Result<Self> {
-        let mut hyperlinks = workbook.hyperlinks_by_sheet_name(&name).context(UNREADABLE)?;
-        hyperlinks.retain(|link| link.target.as_deref().is_some_and(holds_url));
-        hyperlinks.sort_by_key(|link| link.range.start);
-        Ok(Self { name, hyperlinks })
-    }
+fn web_hyperlinks(workbook: &mut Workbook, sheet: &str) -> Result<Vec<Hyperlink>> {
+    let mut hyperlinks = workbook.hyperlinks_by_sheet_name(sheet).context(UNREADABLE)?;
+    hyperlinks.retain(|link| link.target.as_deref().is_some_and(holds_url));
+    hyperlinks.sort_by_key(|link| link.range.start);
+    Ok(hyperlinks)
+}
 
+impl Sheet {
     /// Visits the rows that are not blank.
     fn each_row(&self, workbook: &mut Workbook, mut visit: impl FnMut(Row) -> Result<ControlFlow<()>>) -> Result<()> {
         let mut cells = workbook.worksheet_cells_reader(&self.name).context(UNREADABLE)?;
         let mut below = self.hyperlinks.iter().peekable();
         let mut latest: Vec<Option<&Hyperlink>> = vec![None; COLUMNS];
         let mut row = Row::default();
+        // Many cells can repeat one stored string.
         let mut room = UNPACKED_BYTES;
         while let Some(cell) = cells.next_cell_with_formula_metadata().context(UNREADABLE)? {
             let (line, column) = (u64::from(cell.pos.0) + 1, cell.pos.1 as usize);

@@ -1,0 +1,49 @@
+//! Holds a workbook's ZIP archive to the limits before any of it is read into memory.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+
+use anyhow::{Context, Result, ensure};
+use zip::ZipArchive;
+
+use crate::remote::import::layout::records::LINE_BYTES;
+
+/// All of a workbook's parts, unpacked.
+pub const UNPACKED_BYTES: u64 = 1 << 30;
+pub const TOO_LARGE: &str = "the workbook unpacks to more than the limit of 1 GiB. Save the sheet as CSV";
+pub const UNREADABLE: &str =
+    "cannot read this as an XLSX workbook. Save it as .xlsx or CSV, or unpack it if it is a ZIP";
+
+pub struct Archive {
+    pub file: File,
+    /// Whether any sheet refers to something outside itself, as a hyperlink to the web does.
+    pub has_hyperlinks: bool,
+}
+
+/// Unpacks to measure, since the sizes that an archive declares need not be true.
+pub fn checked(input: impl Read) -> Result<Archive> {
+    // An archive is read from its end, and the input may be a pipe.
+    let mut file = tempfile::tempfile().context("cannot make a temporary file. TMPDIR names the folder for it")?;
+    ensure!(io::copy(&mut input.take(UNPACKED_BYTES + 1), &mut file)? <= UNPACKED_BYTES, TOO_LARGE);
+
+    let mut archive = ZipArchive::new(BufReader::new(&file)).context(UNREADABLE)?;
+    let (mut room, mut has_hyperlinks) = (UNPACKED_BYTES, false);
+    let mut buffer = vec![0; 1 << 16];
+    for index in 0..archive.len() {
+        let mut part = archive.by_index(index).context(UNREADABLE)?;
+        ensure!(part.size() <= room, TOO_LARGE);
+        let name = String::from_utf8_lossy(part.name_raw()).to_lowercase();
+        let is_sheet = name.contains("sheet");
+        has_hyperlinks |= is_sheet && name.ends_with(".rels");
+        let holds_cells = name.ends_with(".xml") && (is_sheet || name.contains("strings"));
+        // Bytes since the last tag began. The XML reader holds them all at once.
+        let mut run = 0;
+        while let read @ 1.. = part.read(&mut buffer).context(UNREADABLE)? {
+            room = room.checked_sub(read as u64).context(TOO_LARGE)?;
+            run = buffer[..read].iter().rposition(|&byte| byte == b'<').map_or(run + read, |tag| read - tag);
+            ensure!(!holds_cells || run <= LINE_BYTES, "a cell is longer than the limit of 1 MiB for a row");
+        }
+    }
+    drop(archive);
+    Ok(Archive { file, has_hyperlinks })
+}
