@@ -1,0 +1,76 @@
+//! `paceline admin`.
+
+use serde_json::json;
+
+use crate::rig::{Rig, text};
+
+#[test]
+fn a_catalog_is_applied_whole_or_not_at_all() {
+    let rig = Rig::start();
+    let before = rig.admin("plans export").succeeds().stdout;
+    let good = "[[plans]]\nname = \"team\"\nfeatures = [\"ApiAccess\"]\nrate_limit = { requests = 90 }\n";
+    for (rest, cause) in [
+        ("[[plans]]\nname = \"b\"\nrate_limit = { requests = 0 }", "the plan `b` on line 5: `rate_limit.requests`"),
+        ("[[plans]]\nname = \"b\"\nmax_key = 1", "line 7: unknown field `max_key`"),
+        ("[[plans]]\nname = \"team\"", "the name of an earlier one"),
+        ("[[plans]\n", "line 5: "),
+    ] {
+        rig.file("plans.toml", format!("{good}{rest}"));
+        assert_eq!(rig.admin("plans apply plans.toml").fails_with(cause).stderr.lines().count(), 1);
+    }
+    assert_eq!(rig.admin("plans export").succeeds().stdout, before);
+
+    rig.file("plans.toml", format!("\u{FEFF}{before}\n{good}").replace('\n', "\r\n"));
+    let run = rig.admin("plans apply plans.toml").succeeds();
+    assert!(run.stderr.contains("Kept the plan free") && run.stderr.contains("Created the plan team"), "{run:?}");
+    assert!(rig.admin("plans list").succeeds().stdout.contains("90 per 60 s"));
+    rig.admin("plans delete team").succeeds();
+    assert_eq!(rig.admin("plans export").succeeds().stdout, before);
+}
+
+#[test]
+fn a_workspace_from_creation_to_deletion() {
+    let rig = Rig::start();
+    let workspace = rig.admin("workspaces create acme --plan free --json").succeeds().json();
+    assert_eq!(rig.admin("workspaces edit acme --plan starter --json").succeeds().json()["plan"], "starter");
+    rig.admin("plans delete starter").fails_with("(in_use)");
+
+    let key =
+        rig.admin("keys create acme crm --scope links:read,links:write --expires-at 30d --json").succeeds().json();
+    assert_eq!((&key["scopes"], key["expires_at"].is_string()), (&json!(["links:read", "links:write"]), true));
+    let id = text(&key["id"]);
+    let rotated = rig.admin(&format!("keys rotate {id} --json")).succeeds().json();
+    rig.with_key(text(&key["secret"])).run("budget").fails_with("(unauthorized)");
+    let user = rig.with_key(text(&rotated["secret"]));
+
+    let short_url = user.run("links create https://a.test").succeeds().stdout;
+    let found = rig.admin(&format!("links find {} --json", short_url.trim())).succeeds().json();
+    assert_eq!(found["workspace_id"], workspace["id"]);
+    rig.admin(&format!("links delete {}", text(&found["id"]))).succeeds();
+    assert_eq!(user.run("links list --json").succeeds().json(), json!([]));
+
+    rig.admin("domains add acme go.test").succeeds();
+    assert!(rig.admin("domains list acme").succeeds().stdout.contains("go.test"));
+    rig.admin("domains remove acme go.test").succeeds();
+    assert_eq!(rig.admin("domains list acme --json").succeeds().json(), json!([]));
+
+    rig.admin("workspaces suspend acme").succeeds();
+    user.run("budget").fails_with("(suspended)");
+    rig.admin("workspaces resume acme").succeeds();
+    user.run("budget").succeeds();
+    rig.admin(&format!("keys revoke {id}")).succeeds();
+    assert!(rig.admin("keys list acme").succeeds().stdout.contains("revoked"));
+
+    rig.admin("workspaces delete acme").fails_with("Suspend it first");
+    rig.admin("workspaces suspend acme").succeeds();
+    rig.admin("workspaces delete acme").succeeds();
+    rig.admin("workspaces show acme").fails_with("no workspace `acme`");
+}
+
+#[test]
+fn a_name_that_two_workspaces_share_is_not_guessed_at() {
+    let rig = Rig::start();
+    let ids = [(); 2].map(|()| rig.admin("workspaces create twin --plan free --json").succeeds().json()["id"].clone());
+    rig.admin("workspaces suspend twin").fails_with(text(&ids[1]));
+    assert!(rig.admin(&format!("workspaces show {}", text(&ids[0]))).succeeds().stdout.contains("active"));
+}

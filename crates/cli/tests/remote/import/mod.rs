@@ -1,0 +1,14 @@
+mod allowance;
+mod doubts;
+mod forms;
+mod kills;
+mod products;
+mod reruns;
+mod rows;
+mod workbooks;
+
+/// A campaign file with a row for each recipient.
+fn recipients(count: usize) -> String {
+    let rows = (0..count).map(|n| format!("reader{n}@example.com,https://example.com/offer\n"));
+    format!("email,url\n{}", rows.collect::<String>())
+}
