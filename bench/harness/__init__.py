@@ -8,7 +8,7 @@ A suite is a module in bench/suites with two functions:
 Servers run on one core and load comes from another, all on loopback.
 """
 
-from .load import Load, in_turn, wrk
+from .load import Load, in_turn, rate_and_latency, wrk
 from .node import ADMIN_TOKEN, BROWSER, Node, Workspace, bearer, link_rows, node, shared_services
 from .process import LOAD_CORE, SERVER_CORE, Process, free_port, nginx, output, scratch, serve, start
 from .report import AtLeast, AtMost, Row, interleave, medians
@@ -40,6 +40,7 @@ __all__ = [
     "npm_peer",
     "output",
     "paceline",
+    "rate_and_latency",
     "scratch",
     "serve",
     "shared_services",

@@ -3,10 +3,11 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from .process import LOAD_CORE, Process, output, scratch
+from .report import Row, medians
 from .tools import apt
 
 # Follows the caller's script, which may define `request` and `init`.
@@ -91,3 +92,10 @@ local all, last = {{}}, 0
 for one in string.gmatch({json.dumps("|".join(lines))}, "[^|]+") do all[#all + 1] = one end
 function request() last = last % #all + 1; return all[last] end
 """
+
+
+def rate_and_latency(measure: str, loads: Mapping[str, list[Load]], peer: str) -> Iterator[Row]:
+    """The contender "ours" beside one peer."""
+    rate, p99 = medians(loads, lambda load: load.rate), medians(loads, lambda load: load.p99_ms)
+    yield Row(f"{measure}: rate", rate["ours"], "/s", peer, rate[peer])
+    yield Row(f"{measure}: p99", p99["ours"], "ms", peer, p99[peer], lower_is_better=True)

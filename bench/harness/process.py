@@ -150,5 +150,7 @@ def nginx(http: str, *, core: int | None = SERVER_CORE) -> Iterator[Process]:
             f"http {{ access_log off; keepalive_requests 1000000000; {buffers}\n"
             f"{http.replace('{port}', str(port))}\n}}\n"
         )
-        with serve([apt("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"], core=core, port=port) as server:
+        with serve(
+            [apt("nginx", "nginx-light"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"], core=core, port=port
+        ) as server:
             yield server
