@@ -10,23 +10,28 @@ from .process import LOAD_CORE, Process, output, scratch
 from .report import Row, medians
 from .tools import apt
 
-# Follows the caller's script, which may define `request` and `init`.
-REPORT = """
+# These follow the caller's script, which may define `request` and `init`.
+SAMPLE = """
 statuses = {}
 function response(status) statuses[status] = (statuses[status] or 0) + 1 end
 
 local threads = {}
 function setup(thread) table.insert(threads, thread) end
 
-function done(summary, latency)
+function done()
   local counts = {}
   for status, count in pairs(threads[1]:get("statuses")) do
     table.insert(counts, string.format('"%d": %d', status, count))
   end
+  print("{" .. table.concat(counts, ", ") .. "}")
+end
+"""
+REPORT = """
+function done(summary, latency)
   local errors = summary.errors
-  print(string.format('{"requests": %d, "micros": %d, "p99": %d, "errors": %d, "statuses": {%s}}',
+  print(string.format('{"requests": %d, "micros": %d, "p99": %d, "broken": %d, "failures": %d}',
     summary.requests, summary.duration, latency:percentile(99),
-    errors.connect + errors.read + errors.write + errors.timeout, table.concat(counts, ", ")))
+    errors.connect + errors.read + errors.write + errors.timeout, errors.status))
 end
 """
 
@@ -38,13 +43,18 @@ class Load:
     p99_ms: float
     cpu_us: float
     """The server's CPU time for each request."""
-    statuses: Counter[int]
+    requests: int
+    failures: int
+    """Answers of 400 and above."""
     socket_errors: int
+    warm_up: Counter[int]
+    """Its statuses. Reading each one would halve wrk's rate, so the timed run only tells failures from the rest."""
 
     def expect(self, *statuses: int) -> "Load":
-        """Fails unless every request got one of these statuses, since errors are quick to serve."""
-        if self.socket_errors or set(self.statuses) - set(statuses):
-            raise RuntimeError(f"expected only {statuses}: {dict(self.statuses)}, {self.socket_errors} socket errors")
+        """Fails unless the answers had these statuses, since errors are quick to serve."""
+        fewest, most = (self.requests * (pick(statuses) >= 400) for pick in (min, max))
+        if self.socket_errors or set(self.warm_up) - set(statuses) or not fewest <= self.failures <= most:
+            raise RuntimeError(f"expected only {statuses}: {self}")
         return self
 
 
@@ -59,24 +69,34 @@ def wrk(
     settle: float = 0,
     core: int | None = LOAD_CORE,
 ) -> Load:
-    """Runs one wrk thread. `script` is Lua text. The server's CPU time runs on for `settle` seconds afterwards."""
-    with scratch() as folder:
-        (folder / "script.lua").write_text(f"{script}\n{REPORT}")
-        options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{folder / 'script.lua'}"]
-        options += [f"-H{name}: {value}" for name, value in (headers or {}).items()]
-        cpu_before = server.cpu_seconds()
-        printed = output([apt("wrk"), *options, server.url + path], core=core)
+    """Runs one wrk thread, after a second's warm-up. `script` is Lua text.
+
+    The server's CPU time runs on for `settle` seconds after the load, to take in the work that it puts off.
+    """
+
+    def load(ending: str, seconds: int) -> dict[str, int]:
+        with scratch() as folder:
+            (folder / "script.lua").write_text(f"{script}\n{ending}")
+            options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{folder / 'script.lua'}"]
+            options += [f"-H{name}: {value}" for name, value in (headers or {}).items()]
+            printed = output([apt("wrk"), *options, server.url + path], core=core)
         time.sleep(settle)
-        cpu = server.cpu_seconds() - cpu_before
-    report = json.loads(printed.splitlines()[-1])
+        return dict(json.loads(printed.splitlines()[-1]))
+
+    warm_up = Counter({int(status): count for status, count in load(SAMPLE, 1).items()})
+    cpu_before = server.cpu_seconds()
+    report = load(REPORT, seconds)
+    cpu = server.cpu_seconds() - cpu_before
     if not report["requests"]:
         raise server.failure("answered no request")
     return Load(
         rate=report["requests"] / report["micros"] * 1e6,
         p99_ms=report["p99"] / 1e3,
         cpu_us=cpu / report["requests"] * 1e6,
-        statuses=Counter({int(status): count for status, count in report["statuses"].items()}),
-        socket_errors=report["errors"],
+        requests=report["requests"],
+        failures=report["failures"],
+        socket_errors=report["broken"],
+        warm_up=warm_up,
     )
 
 

@@ -55,11 +55,13 @@ def compare(outcome: str, limit: int, rate: str, burst: str) -> Iterator[Row]:
     ):
         keys = ours.workspace(ours.plan("metered", requests=limit, window_seconds=3600), KEYS).keys
 
-        def load(server: Process, path: str, seconds: int = 3) -> Load:
-            result = wrk(server, script=in_turn((path, bearer(key)) for key in keys), seconds=seconds)
-            admitted = result.statuses.total() - result.expect(200, 204, 429).statuses[429]
-            if admitted > KEYS if limit == 1 else result.statuses[429]:
-                raise server.failure(f"gave {result.statuses} where requests should be {outcome}")
+        def load(server: Process, path: str) -> Load:
+            result = wrk(server, script=in_turn((path, bearer(key)) for key in keys))
+            if limit > 1:
+                return result.expect(200, 204)
+            # Each key's one request may fall after the warm-up.
+            if result.expect(200, 204, 429).failures < result.requests - KEYS:
+                raise server.failure(f"admitted too many: {result}")
             return result
 
         contenders = {
@@ -68,8 +70,6 @@ def compare(outcome: str, limit: int, rate: str, burst: str) -> Iterator[Row]:
             "@fastify/rate-limit": partial(load, fastify, "/"),
             "express-rate-limit": partial(load, express, "/"),
         }
-        for warm_up in contenders.values():
-            warm_up(seconds=1)
         loads = interleave(contenders)
 
     cpu = medians(loads, lambda load: load.cpu_us)

@@ -95,11 +95,12 @@ def with_a_subscriber() -> Iterator[Row]:
         def subscribed_load() -> Load:
             before, started = events.value, time.monotonic()
             load = wrk(ours.process, script=scripts[1], seconds=5).expect(302)
-            while events.value - before < load.statuses[302]:
+            clicks = load.warm_up[302] + load.requests
+            while events.value - before < clicks:
                 if time.monotonic() - started > 90:
                     raise ours.process.failure("did not deliver every click")
                 time.sleep(0.02)
-            delivered.append(load.statuses[302] / (time.monotonic() - started))
+            delivered.append(clicks / (time.monotonic() - started))
             return load
 
         contenders = {

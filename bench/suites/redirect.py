@@ -57,14 +57,13 @@ def compare(links: int, most: float) -> Iterator[Row]:
         script = visits(slugs)
         with nginx(MAP.replace("{folder}", str(folder))) as peer:
             servers = {"ours": ours.process, "nginx map": peer}
-            warm_up = wrk(ours.process, script=script, settle=SETTLE)
             contenders = {
                 name: partial(wrk, one, script=script, seconds=5, settle=SETTLE) for name, one in servers.items()
             }
             loads = interleave(contenders)
         for load in (*loads["ours"], *loads["nginx map"]):
             load.expect(302)
-        if workspace.call("GET", "/clicks")["total"] < sum(load.statuses[302] for load in (warm_up, *loads["ours"])):
+        if workspace.call("GET", "/clicks")["total"] < sum(load.warm_up[302] + load.requests for load in loads["ours"]):
             raise ours.process.failure("did not store every click")
 
     cpu, name = medians(loads, lambda load: load.cpu_us), f"Redirect, {links:,} links"
