@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use redis::{ErrorKind, RedisError};
 
-use super::link::Endpoint;
+use super::endpoint::Endpoint;
 use super::session::Session;
 use super::{Outage, RedisStore};
 
@@ -70,7 +70,7 @@ impl RedisStoreBuilder {
     pub async fn connect(self) -> Result<RedisStore, ConnectError> {
         let endpoint = Endpoint::new(self.url.trim(), self.authority)
             .map_err(|error| ConnectError::Settings(error.to_string()))?;
-        let session = Session::new(endpoint, self.prefix);
+        let session = Session::new(endpoint, self.prefix, self.timeout);
         let anywhere = vec![Vec::new()];
         match session.open(&anywhere).await {
             Ok(()) => {}
@@ -79,7 +79,7 @@ impl RedisStoreBuilder {
             }
             Err(error) => session.begin_outage(&error, anywhere),
         }
-        Ok(RedisStore::new(session, self.outage, self.timeout))
+        Ok(RedisStore::new(session, self.outage))
     }
 }
 

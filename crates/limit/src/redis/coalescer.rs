@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
@@ -19,7 +18,6 @@ const LARGEST_BATCH: usize = 256;
 
 pub(super) struct Coalescer {
     session: Arc<Session>,
-    timeout: Duration,
     queue: Mutex<Queue>,
 }
 
@@ -39,13 +37,13 @@ struct Waiter {
 struct Lane<'a>(&'a Arc<Coalescer>);
 
 impl Coalescer {
-    pub(super) fn new(session: Arc<Session>, timeout: Duration) -> Arc<Self> {
-        Arc::new(Self { session, timeout, queue: Mutex::default() })
+    pub(super) fn new(session: Arc<Session>) -> Arc<Self> {
+        Arc::new(Self { session, queue: Mutex::default() })
     }
 
     /// `None` means an outage.
     pub(super) async fn decide(self: &Arc<Self>, call: Call) -> Option<Decision> {
-        let deadline = Instant::now() + self.timeout;
+        let deadline = self.session.deadline();
         match self.enter(call, deadline) {
             Ok((_lane, call)) => self.session.decide(&[call], deadline).await?.pop(),
             // This needs no timer, as every batch ahead has an earlier deadline.

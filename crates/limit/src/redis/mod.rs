@@ -4,6 +4,7 @@ mod builder;
 mod coalescer;
 #[cfg(test)]
 mod differential;
+mod endpoint;
 mod link;
 mod script;
 mod session;
@@ -11,7 +12,6 @@ mod session;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::time::Duration;
 
 pub use self::builder::{ConnectError, RedisStoreBuilder};
 use self::coalescer::Coalescer;
@@ -20,7 +20,7 @@ use self::session::Session;
 use crate::algorithm::Ask;
 use crate::{Decision, MemoryStore, Quota};
 
-/// Budgets in Redis 6 or later, Valkey or a cluster of either. Clones share one connection.
+/// Budgets in Redis 6.2 or later, Valkey or a cluster of either. Clones share one connection.
 ///
 /// One script decides atomically, on Redis's clock, and every key expires. Callers who arrive while Redis is busy go
 /// together in the next script call.
@@ -90,9 +90,9 @@ impl RedisStore {
         RedisStoreBuilder::new(url.into())
     }
 
-    fn new(session: Arc<Session>, outage: Outage, timeout: Duration) -> Self {
+    fn new(session: Arc<Session>, outage: Outage) -> Self {
         let shared = Shared {
-            coalescer: Coalescer::new(Arc::clone(&session), timeout),
+            coalescer: Coalescer::new(Arc::clone(&session)),
             session,
             outage,
             nodes: AtomicU32::new(1),

@@ -1,15 +1,18 @@
 //! Staying connected: the deadline, noticing an outage, and ending it.
 
 use std::io;
+use std::pin::pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use redis::{ErrorKind, RedisError, RedisResult, ServerErrorKind};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::error::Elapsed;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::link::{Endpoint, Link};
+use super::endpoint::Endpoint;
+use super::link::Link;
 use super::script::Call;
 use crate::algorithm::Ask;
 use crate::{Algorithm, Decision, Quota};
@@ -17,18 +20,21 @@ use crate::{Algorithm, Decision, Quota};
 /// With the pause, this keeps recovery within 5 s of Redis's return.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(3);
 const ATTEMPT_PAUSE: Duration = Duration::from_millis(500);
+/// A timer that fires this late shows that the process was not running.
+const STALL: Duration = Duration::from_millis(10);
 
 pub(super) struct Session {
     endpoint: Endpoint,
     prefix: String,
+    timeout: Duration,
     /// `None` during an outage.
     link: Mutex<Option<Link>>,
     outages: AtomicU64,
 }
 
 impl Session {
-    pub(super) fn new(endpoint: Endpoint, prefix: String) -> Arc<Self> {
-        Arc::new(Self { endpoint, prefix, link: Mutex::new(None), outages: AtomicU64::new(0) })
+    pub(super) fn new(endpoint: Endpoint, prefix: String, timeout: Duration) -> Arc<Self> {
+        Arc::new(Self { endpoint, prefix, timeout, link: Mutex::new(None), outages: AtomicU64::new(0) })
     }
 
     pub(super) fn is_connected(&self) -> bool {
@@ -37,6 +43,11 @@ impl Session {
 
     pub(super) fn outages(&self) -> u64 {
         self.outages.load(Ordering::Relaxed)
+    }
+
+    /// When a call that is made now stops waiting.
+    pub(super) fn deadline(&self) -> Instant {
+        Instant::now() + self.timeout
     }
 
     pub(super) fn key(&self, name: &[u8]) -> Vec<u8> {
@@ -51,25 +62,31 @@ impl Session {
         // No caller's key is one of these, which are not UTF-8.
         let keys = near.iter().map(|key| self.key(&[b"\xffprobe{", &key[..], b"}"].concat()));
         let probe: Vec<_> = keys.map(|key| Call { key, quota, ask: Ask::Spend(1) }).collect();
-        before(Instant::now() + ATTEMPT_TIMEOUT, async {
+        timeout(ATTEMPT_TIMEOUT, async {
             let mut link = self.endpoint.connect().await?;
             link.decide(&probe).await?;
             *self.link.lock() = Some(link);
             Ok(())
         })
         .await
+        .unwrap_or_else(timed_out)
     }
 
     /// `None` means an outage, which this call may have begun.
     pub(super) async fn decide(self: &Arc<Self>, calls: &[Call], deadline: Instant) -> Option<Vec<Decision>> {
         let mut link = self.link.lock().clone()?;
-        let attempt = async {
+        let mut attempt = pin!(async {
             match link.decide(calls).await {
                 Err(error) if calls_for_a_new_link(&error) => Box::pin(self.resend(calls)).await,
                 answer => answer,
             }
-        };
-        let error = match before(deadline, attempt).await {
+        });
+        let mut answer = timeout_at(deadline, &mut attempt).await;
+        // The time went to a stall here, not to Redis, and an outage would grant each key a share for nothing.
+        if answer.is_err() && deadline.elapsed() > STALL {
+            answer = timeout(self.timeout / 4, attempt).await;
+        }
+        let error = match answer.unwrap_or_else(timed_out) {
             Ok(decisions) => return Some(decisions),
             Err(error) => error,
         };
@@ -112,6 +129,6 @@ fn calls_for_a_new_link(error: &RedisError) -> bool {
     error.is_connection_dropped() || error.kind() == ErrorKind::Server(ServerErrorKind::ReadOnly)
 }
 
-async fn before<T>(deadline: Instant, work: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {
-    timeout_at(deadline, work).await.map_err(io::Error::from)?
+fn timed_out<T>(elapsed: Elapsed) -> RedisResult<T> {
+    Err(io::Error::from(elapsed).into())
 }

@@ -1,7 +1,13 @@
 use paceline_limit::{ConnectError, RedisStore};
-use paceline_testkit::Redis;
+use paceline_testkit::{Redis, RedisCluster};
 
 use super::{patient, remaining_after_one, strict};
+
+const RIGHTS: &str = "on >sesame ~paceline:* +eval +evalsha +time +mget +set +del";
+
+fn grant(redis: &Redis, rights: &str) {
+    redis.command(&["ACL", "SETUSER", "limiter"].into_iter().chain(rights.split(' ')).collect::<Vec<_>>());
+}
 
 async fn assert_rejected(url: &str) {
     let error = patient(url).connect().await.unwrap_err();
@@ -33,12 +39,27 @@ async fn only_the_right_password_and_a_real_database_get_in() {
 #[ignore = "needs redis-server"]
 async fn the_documented_rights_are_enough_and_fewer_are_rejected() {
     let redis = Redis::start();
-    let user = "ACL SETUSER limiter on >sesame ~paceline:* +eval +evalsha +time +mget +set +del";
-    redis.command(&user.split(' ').collect::<Vec<_>>());
+    grant(&redis, RIGHTS);
     let url = redis.url().replace("//", "//limiter:sesame@");
     assert_eq!(remaining_after_one(&strict(&url).await, "key").await, 9);
-    redis.command(&["ACL", "SETUSER", "limiter", "-set"]);
+    grant(&redis, "-set");
     assert_rejected(&url).await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn a_cluster_needs_its_own_rights_and_says_so_at_the_start() {
+    let cluster = RedisCluster::start();
+    let url = |node: &Redis| node.url().replace("//", "//limiter:sesame@");
+    for node in cluster.nodes() {
+        grant(node, RIGHTS);
+        assert_rejected(&url(node)).await;
+        grant(node, "+cluster|nodes +cluster|slots +ping +asking");
+    }
+    let store = strict(&url(&cluster.nodes()[0])).await;
+    for key in 0..20 {
+        assert_eq!(remaining_after_one(&store, &key.to_string()).await, 9);
+    }
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 use paceline_limit::Algorithm::{FixedWindow, TokenBucket};
 use paceline_limit::{Outcome, RedisStore, StoreError};
 use paceline_testkit::{Redis, free_port};
@@ -80,6 +82,30 @@ async fn a_redis_that_answers_but_cannot_write_is_one_outage() {
     redis.command(&["CONFIG", "SET", "maxmemory", "0"]);
     until_sharing(&store).await;
     assert_eq!((store.health().outages, store.health().local_decisions), (1, 0));
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn a_stall_in_this_process_is_not_taken_for_an_outage() {
+    let (redis, timeout) = (Redis::start(), Duration::from_secs(4));
+    let store = RedisStore::builder(redis.url()).timeout(timeout).connect().await.unwrap();
+    let mut callers = Box::pin(join_all([(); 3].map(|()| remaining_after_one(&store, "key"))));
+    assert_eq!((&mut callers).now_or_never(), None);
+    std::thread::sleep(timeout + Duration::from_millis(100));
+    assert_eq!(callers.await, [9, 8, 7]);
+    assert_eq!(store.health().outages, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn a_primary_that_becomes_a_replica_is_one_outage() {
+    let (redis, successor) = (Redis::start(), Redis::start());
+    let store = strict(&redis.url()).await;
+    redis.command(&["REPLICAOF", "127.0.0.1", &successor.port().to_string()]);
+    assert_eq!(store.check("key", &monthly(FixedWindow, 5), 1).await, Err(StoreError::Unavailable));
+    redis.command(&["REPLICAOF", "NO", "ONE"]);
+    until_sharing(&store).await;
+    assert_eq!((remaining_after_one(&store, "key").await, store.health().outages), (9, 1));
 }
 
 #[tokio::test]
