@@ -10,7 +10,7 @@ pub(crate) use budget::Budget;
 use crate::{Decision, Outcome, Quota};
 
 /// What a caller wants from a budget.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ask {
     Spend(u32),
     Peek,

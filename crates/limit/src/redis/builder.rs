@@ -65,6 +65,8 @@ impl RedisStoreBuilder {
     /// Connects, on the current tokio runtime. If Redis is out of reach, the store starts in an outage within 3 s and
     /// keeps trying.
     ///
+    /// A `rediss://` URL makes ring the process's rustls provider, unless one is installed already.
+    ///
     /// # Errors
     /// If the URL is malformed, or Redis is there and the settings do not get in.
     pub async fn connect(self) -> Result<RedisStore, ConnectError> {
@@ -96,9 +98,10 @@ fn is_rejection(error: &RedisError) -> bool {
         .and_then(|source| source.downcast_ref::<Arc<dyn Error + Send + Sync>>())
         .and_then(|shared| shared.downcast_ref::<io::Error>())
         .is_some_and(|cause| cause.kind() == io::ErrorKind::InvalidData);
-    // A full Redis says ERR too, and will have room later.
-    let is_full = error.detail().is_some_and(|detail| detail.contains("max number of clients"));
+    // These pass, but come as ERR too: the first always, and the others from a script on Redis 6.
+    let passing = ["max number of clients", "OOM", "READONLY"];
+    let will_pass = error.detail().is_some_and(|detail| passing.iter().any(|sign| detail.contains(sign)));
     failed_handshake
         || matches!(error.kind(), ErrorKind::AuthenticationFailed | ErrorKind::InvalidClientConfig)
-        || matches!(error.code(), Some("NOAUTH" | "WRONGPASS" | "NOPERM" | "ERR")) && !is_full
+        || matches!(error.code(), Some("NOAUTH" | "WRONGPASS" | "NOPERM" | "ERR")) && !will_pass
 }

@@ -1,12 +1,13 @@
 -- Applies a batch of calls to their keys, atomically and on this server's clock.
 --
--- ARGV[1] holds one packed call for each of KEYS. The reply is the time, then each key's state as its call found it,
--- from which the caller works out the decision. So this script only keeps state, by the rules in src/algorithm.
+-- ARGV[1] holds packed calls, each with the last of the run of KEYS that it is for. The reply is the time, then each
+-- key's state as its call found it, from which the caller works out the decision. So this script only keeps state, by
+-- the rules in src/algorithm.
 --
 -- Times are microseconds, and every number that is kept is whole and below 2^53, so doubles hold it exactly. A state
 -- counts time by its own `age`, which grows with the server's clock and stands still when that clock steps back.
 
-local call, pack, unpack_from, floor = redis.call, struct.pack, struct.unpack, math.floor
+local call, pack, unpack_from, sub, floor = redis.call, struct.pack, struct.unpack, string.sub, math.floor
 local FIXED, SLIDING = 1, 2
 local SLOTS, SLOT_BYTES = 32, 12
 -- The bytes that name a state's algorithm and window.
@@ -17,18 +18,14 @@ local GRACE_MILLIS = 1000
 local time = call('TIME')
 local now = time[1] * 1000000 + time[2]
 
-local function age_now(seen, age)
-  return now > seen and age + (now - seen) or age
-end
-
--- Each algorithm takes a key's state, or nil. If that must change, it returns the new state and how long it matters
--- for, where nil keeps the key's expiry.
+-- Each algorithm takes a key's state, if it has one. If that must change, it returns the new state and how long it
+-- matters for. Without that time, the state is overwritten in place and keeps its expiry.
 
 local function fixed_window(state, rule, window, cost, limit)
   local seen, age, ends, spent = now, 0, 0, 0
   if state then
     seen, age, ends, spent = unpack_from('<dddI4', state, RULE_BYTES + 1)
-    age = age_now(seen, age)
+    if now > seen then age = age + (now - seen) end
     if age >= ends then spent = 0 end
   end
   local lasts
@@ -46,20 +43,20 @@ local function sliding_window(state, rule, window, cost, limit)
   if state then
     local first
     seen, age, opened, spent, count, first = unpack_from('<dddI4B', state, RULE_BYTES + 1)
-    age = age_now(seen, age)
+    if now > seen then age = age + (now - seen) end
     while count > 0 do
       local expires, amount, second = unpack_from('<dI4', state, first)
       if age < expires then break end
       spent, count, first = spent - amount, count - 1, second
     end
-    slots = state:sub(first)
+    slots = sub(state, first)
   end
   local newest = ''
   if cost > 0 and spent + cost <= limit then
     local amount = 0
     if count > 0 and age - opened < window / SLOTS and limit > SLOTS then
       amount = unpack_from('<I4', slots, #slots - 3)
-      slots = slots:sub(1, -SLOT_BYTES - 1)
+      slots = sub(slots, 1, -SLOT_BYTES - 1)
     else
       opened, count = age, count + 1
     end
@@ -85,7 +82,7 @@ local function token_bucket(state, rule, window, cost, limit, capacity)
   local seen, earned, owed, rate = now, 0, 0, limit
   if state then
     seen, earned, owed, rate = unpack_from('<ddI4I4', state, RULE_BYTES + 1)
-    local repaid, units = tokens_earned(age_now(seen, 0), rate, window)
+    local repaid, units = tokens_earned(math.max(now - seen, 0), rate, window)
     earned = earned + units
     if earned >= window then repaid, earned = repaid + 1, earned - window end
     owed = owed - repaid
@@ -101,26 +98,29 @@ local function token_bucket(state, rule, window, cost, limit, capacity)
   return pack('<c5ddI4I4', rule, now, earned, owed, limit), owed * window / limit
 end
 
-local calls, position = ARGV[1], 1
-local stored, written, reply = call('MGET', unpack(KEYS)), {}, { pack('<d', now) }
-for i, key in ipairs(KEYS) do
-  local rule, algorithm, window, limit, capacity, cost, spends
-  rule, algorithm, window, limit, capacity, cost, spends, position = unpack_from('<c5BdI4I4I4B', calls, position)
-  local found = written[key] or stored[i]
-  local state = found and found:sub(1, RULE_BYTES) == rule and found or nil
-  reply[i + 1] = state or '\0'
-  if spends == 1 then
-    local apply = algorithm == FIXED and fixed_window or algorithm == SLIDING and sliding_window or token_bucket
-    local changed, lasts = apply(state, rule, window, cost, limit, capacity)
-    if lasts then
-      call('SET', key, changed, 'PX', floor(lasts / 1000) + GRACE_MILLIS)
-    elseif changed then
-      call('SET', key, changed, 'KEEPTTL')
-    elseif found and not state then
-      call('DEL', key)
-      changed = ''
+local keys, calls, position, last = KEYS, ARGV[1], 1, 0
+local states, written = call('MGET', unpack(keys)), {}
+while last < #keys do
+  local first, rule, algorithm, window, limit, capacity, cost, spends = last + 1
+  rule, algorithm, window, limit, capacity, cost, spends, last, position = unpack_from('<c5BdI4I4I4BH', calls, position)
+  local apply = algorithm == FIXED and fixed_window or algorithm == SLIDING and sliding_window or token_bucket
+  for i = first, last do
+    local key = keys[i]
+    local found = written[key] or states[i]
+    local state = found and sub(found, 1, RULE_BYTES) == rule and found
+    states[i] = state or '\0'
+    if spends == 1 then
+      local changed, lasts = apply(state, rule, window, cost, limit, capacity)
+      if lasts then
+        call('SET', key, changed, 'PX', floor(lasts / 1000) + GRACE_MILLIS)
+      elseif changed then
+        call('SETRANGE', key, '0', changed)
+      elseif found and not state then
+        call('DEL', key)
+        changed = ''
+      end
+      written[key] = changed or found
     end
-    written[key] = changed or found
   end
 end
-return table.concat(reply)
+return pack('<d', now) .. table.concat(states)

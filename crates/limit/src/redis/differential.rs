@@ -18,10 +18,11 @@ for _, key in ipairs(KEYS) do
 end
 local redis = { call = function(name, key, ...)
   if name == 'TIME' then return { math.floor(micros / 1e6), micros % 1e6 } end
+  assert(name ~= 'SETRANGE' or real('EXISTS', key) == 1, 'a key was made without an expiry')
   if name ~= 'SET' then return real(name, key, ...) end
   local value, option, millis = ...
-  assert(option == 'PX' or real('EXISTS', key) == 1, 'a key was made without an expiry')
-  if option == 'PX' then real('HSET', 'expiry', key, micros + millis * 1000) end
+  assert(option == 'PX', 'a key was set without an expiry')
+  real('HSET', 'expiry', key, micros + millis * 1000)
   return real('SET', key, value)
 end }
 ";

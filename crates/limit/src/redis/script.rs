@@ -14,7 +14,7 @@ use crate::{Algorithm, Decision, Quota};
 pub(super) const SOURCE: &str = include_str!("decide.lua");
 pub(super) static HASH: LazyLock<String> = LazyLock::new(|| Script::new(SOURCE).get_hash().into());
 
-const CALL_BYTES: usize = 27;
+const RUN_BYTES: usize = 29;
 const NO_STATE: u8 = 0;
 
 /// One caller's question.
@@ -28,11 +28,15 @@ pub(super) struct Call {
 /// `EVAL` with the script's source, or `EVALSHA` with its hash.
 pub(super) fn command(verb: &str, script: &str, calls: &[Call]) -> Cmd {
     let key_bytes: usize = calls.iter().map(|call| call.key.len()).sum();
-    let mut packed = Vec::with_capacity(calls.len() * CALL_BYTES);
-    let mut command = Cmd::with_capacity(calls.len() + 4, key_bytes + packed.capacity() + 64);
+    let mut command = Cmd::with_capacity(calls.len() + 4, key_bytes + RUN_BYTES + 64);
     command.arg(verb).arg(script).arg(calls.len());
-    for Call { key, quota, ask } in calls {
-        command.arg(key.as_slice());
+    for call in calls {
+        command.arg(call.key.as_slice());
+    }
+    let (mut packed, mut last) = (Vec::with_capacity(RUN_BYTES), 0);
+    // Neighbours mostly ask the same of different keys, and the script then reads the question once.
+    for run in calls.chunk_by(|one, next| (one.quota, one.ask) == (next.quota, next.ask)) {
+        let Call { quota, ask, .. } = &run[0];
         let algorithm = match quota.algorithm() {
             Algorithm::FixedWindow => 1,
             Algorithm::SlidingWindow => 2,
@@ -47,6 +51,8 @@ pub(super) fn command(verb: &str, script: &str, calls: &[Call]) -> Cmd {
         packed.put_u32_le(quota.capacity());
         packed.put_u32_le(ask.cost());
         packed.put_u8(matches!(ask, Ask::Spend(_)).into());
+        last += run.len() as u16;
+        packed.put_u16_le(last);
     }
     command.arg(packed.as_slice());
     command

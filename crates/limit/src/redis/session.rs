@@ -57,11 +57,13 @@ impl Session {
     /// Connects, and proves that a budget can be written in the cluster slot of each key in `near`. An answer to `PING`
     /// would not: a replica gives one, and so does a Redis that is out of memory.
     pub(super) async fn open(&self, near: &[Vec<u8>]) -> RedisResult<()> {
-        let quota = Quota::new(Algorithm::TokenBucket, Quota::MAX_LIMIT, Duration::from_secs(1));
+        let quota = Quota::new(Algorithm::FixedWindow, Quota::MAX_LIMIT, Duration::from_secs(1));
         let quota = quota.expect("a valid quota");
         // No caller's key is one of these, which are not UTF-8.
         let keys = near.iter().map(|key| self.key(&[b"\xffprobe{", &key[..], b"}"].concat()));
-        let probe: Vec<_> = keys.map(|key| Call { key, quota, ask: Ask::Spend(1) }).collect();
+        // Twice, because a window's first write and its later ones take different commands.
+        let twice = keys.flat_map(|key| [key.clone(), key]);
+        let probe: Vec<_> = twice.map(|key| Call { key, quota, ask: Ask::Spend(1) }).collect();
         timeout(ATTEMPT_TIMEOUT, async {
             let mut link = self.endpoint.connect().await?;
             link.decide(&probe).await?;

@@ -3,7 +3,7 @@ use paceline_testkit::{Redis, RedisCluster};
 
 use super::{patient, remaining_after_one, strict};
 
-const RIGHTS: &str = "on >sesame ~paceline:* +eval +evalsha +time +mget +set +del";
+const RIGHTS: &str = "on >sesame ~paceline:* +eval +evalsha +time +mget +set +setrange +del";
 
 fn grant(redis: &Redis, rights: &str) {
     redis.command(&["ACL", "SETUSER", "limiter"].into_iter().chain(rights.split(' ')).collect::<Vec<_>>());
@@ -42,8 +42,11 @@ async fn the_documented_rights_are_enough_and_fewer_are_rejected() {
     grant(&redis, RIGHTS);
     let url = redis.url().replace("//", "//limiter:sesame@");
     assert_eq!(remaining_after_one(&strict(&url).await, "key").await, 9);
-    grant(&redis, "-set");
-    assert_rejected(&url).await;
+    for fewer in ["-setrange", "-set", "-mget", "-time", "-evalsha"] {
+        redis.command(&["FLUSHALL"]);
+        grant(&redis, &format!("{RIGHTS} {fewer}"));
+        assert_rejected(&url).await;
+    }
 }
 
 #[tokio::test]

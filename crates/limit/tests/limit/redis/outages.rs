@@ -75,6 +75,7 @@ async fn a_redis_that_answers_but_cannot_write_is_one_outage() {
     let redis = Redis::start();
     let store = strict(&redis.url()).await;
     redis.command(&["CONFIG", "SET", "maxmemory", "1"]);
+    assert!(!patient(&redis.url()).connect().await.unwrap().health().sharing);
     for _ in 0..4 {
         assert_eq!(store.check("key", &monthly(FixedWindow, 5), 1).await, Err(StoreError::Unavailable));
         tokio::time::sleep(Duration::from_millis(300)).await;
