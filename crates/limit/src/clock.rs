@@ -11,8 +11,6 @@ const END_OF_TIME: u64 = u64::MAX / 2;
 #[derive(Clone, Debug)]
 pub struct Clock {
     manual: Option<Arc<AtomicU64>>,
-    /// How far the coarse clock may trail the precise one.
-    lag: u64,
 }
 
 /// Two times that the present lies between.
@@ -25,12 +23,12 @@ pub(crate) struct Bounds {
 impl Clock {
     /// The operating system's monotonic clock, which setting the date does not move.
     pub fn system() -> Self {
-        Self { manual: None, lag: system::lag() }
+        Self { manual: None }
     }
 
     /// A clock that stands still until [`advance`](Self::advance) moves it, for tests and simulations.
     pub fn manual() -> Self {
-        Self { manual: Some(Arc::default()), lag: 0 }
+        Self { manual: Some(Arc::default()) }
     }
 
     /// Moves a manual clock, and its clones, forward.
@@ -53,8 +51,8 @@ impl Clock {
     /// Several times cheaper than [`now`](Self::now) where the system has a coarse clock.
     #[inline]
     pub(crate) fn bounds(&self) -> Bounds {
-        let earliest = if self.manual.is_some() { self.now() } else { system::coarse() };
-        Bounds { earliest, latest: earliest + self.lag }
+        let (earliest, lag) = if self.manual.is_some() { (self.now(), 0) } else { (system::coarse(), system::LAG) };
+        Bounds { earliest, latest: earliest + lag }
     }
 }
 
@@ -66,11 +64,11 @@ impl Default for Clock {
 
 #[cfg(target_os = "linux")]
 mod system {
-    use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
+    use rustix::time::{ClockId, Timespec, clock_gettime};
 
-    /// The coarse clock normally trails by under two ticks, and the kernel lets the core that keeps it stall for five
-    /// more before another takes over. This is twice that, and over.
-    const LAG_TICKS: u64 = 16;
+    /// How far the coarse clock may trail: ten of the longest ticks. It normally trails by under two, and the kernel
+    /// lets the core that keeps it stall for five more before another takes over.
+    pub(super) const LAG: u64 = 100_000_000;
 
     #[inline]
     fn nanos(time: Timespec) -> u64 {
@@ -86,10 +84,6 @@ mod system {
     pub(super) fn coarse() -> u64 {
         nanos(clock_gettime(ClockId::MonotonicCoarse))
     }
-
-    pub(super) fn lag() -> u64 {
-        LAG_TICKS * nanos(clock_getres(ClockId::MonotonicCoarse))
-    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -99,12 +93,10 @@ mod system {
 
     pub(super) use self::precise as coarse;
 
+    pub(super) const LAG: u64 = 0;
+
     pub(super) fn precise() -> u64 {
         static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
         ORIGIN.elapsed().as_nanos() as u64
-    }
-
-    pub(super) fn lag() -> u64 {
-        0
     }
 }

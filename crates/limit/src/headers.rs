@@ -1,9 +1,11 @@
 //! A decision as HTTP headers, and the body of a 429.
 
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use http::header::{HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use itoa::Integer;
 
 use crate::{Decision, Quota};
 
@@ -32,23 +34,18 @@ pub enum HeaderStyle {
 ///
 /// Times are rounded up to whole seconds, so a caller who waits as told is never early.
 pub fn write_headers(headers: &mut HeaderMap, style: HeaderStyle, quota: &Quota, decision: &Decision, now: SystemTime) {
-    // Every value is a slice of one buffer, and a number that two headers hold is written once.
-    let mut text = Vec::with_capacity(96);
     let (limit, remaining) = (decision.limit().into(), decision.remaining().into());
+    headers.insert(LIMIT, number(limit));
+    headers.insert(REMAINING, number(remaining));
     if style == HeaderStyle::Minimal {
-        let (limit, remaining) = (push(&mut text, "", limit), push(&mut text, "", remaining));
-        return insert(headers, text, [(LIMIT, limit), (REMAINING, remaining)]);
+        return;
     }
-    let limit = push(&mut text, "\"key\";q=", limit);
-    let policy = 0..push(&mut text, ";w=", whole_seconds(quota.window())).end;
-    let remaining = push(&mut text, "\"key\";r=", remaining);
-    let status = policy.end..push(&mut text, ";t=", whole_seconds(decision.reset_after())).end;
     let unix_now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    let reset = push(&mut text, "", whole_seconds(unix_now + decision.reset_after()));
-    let values = [(LIMIT, limit), (REMAINING, remaining), (RESET, reset), (POLICY, policy), (STATUS, status)];
-    insert(headers, text, values);
+    headers.insert(RESET, number(whole_seconds(unix_now + decision.reset_after())));
+    headers.insert(POLICY, item(b"\"key\";q=", limit, b";w=", whole_seconds(quota.window())));
+    headers.insert(STATUS, item(b"\"key\";r=", remaining, b";t=", whole_seconds(decision.reset_after())));
     if let Some(wait) = decision.retry_after() {
-        headers.insert(RETRY_AFTER, whole_seconds(wait).max(1).into());
+        headers.insert(RETRY_AFTER, number(whole_seconds(wait).max(1)));
     }
 }
 
@@ -58,23 +55,35 @@ pub fn refusal_body(quota: &Quota) -> Bytes {
     [r#"{"error": "rate_limit", "limit": "#, limit.format(quota.limit()), "}"].concat().into()
 }
 
-type Extent = std::ops::Range<usize>;
-
-/// Appends a label and a number, and returns where the number lies.
-fn push(text: &mut Vec<u8>, label: &str, number: u64) -> Extent {
-    text.extend_from_slice(label.as_bytes());
-    let start = text.len();
-    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-    start..text.len()
+/// Most limits, counts and waits are small, and those need no allocation.
+#[inline]
+fn number(number: u64) -> HeaderValue {
+    static SMALL: LazyLock<Vec<HeaderValue>> =
+        LazyLock::new(|| (0..=1_000).map(|number: u64| HeaderValue::from_static(number.to_string().leak())).collect());
+    let small = usize::try_from(number).ok().and_then(|place| SMALL.get(place));
+    small.cloned().unwrap_or_else(|| value(itoa::Buffer::new().format(number).as_bytes()))
 }
 
-fn insert<const N: usize>(map: &mut HeaderMap, text: Vec<u8>, values: [(HeaderName, Extent); N]) {
-    let text = Bytes::from(text);
-    map.reserve(N);
-    for (name, extent) in values {
-        let value = HeaderValue::from_maybe_shared(text.slice(extent));
-        map.insert(name, value.expect("labels and digits are printable ASCII"));
-    }
+/// A structured field's item with two parameters, put together on the stack.
+#[inline(always)]
+fn item(opening: &[u8; 8], first: u64, label: &[u8; 3], second: u64) -> HeaderValue {
+    let mut text = [0; 8 + 3 + 2 * u64::MAX_STR_LEN];
+    let mut length = 0;
+    let mut push = |part: &[u8]| {
+        text[length..][..part.len()].copy_from_slice(part);
+        length += part.len();
+    };
+    push(opening);
+    push(itoa::Buffer::new().format(first).as_bytes());
+    push(label);
+    push(itoa::Buffer::new().format(second).as_bytes());
+    value(&text[..length])
+}
+
+/// A copy is cheaper than a slice of a shared buffer, whose count of references is atomic.
+#[inline]
+fn value(text: &[u8]) -> HeaderValue {
+    HeaderValue::from_bytes(text).expect("labels and digits are printable ASCII")
 }
 
 fn whole_seconds(duration: Duration) -> u64 {

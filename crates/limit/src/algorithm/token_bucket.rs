@@ -46,7 +46,12 @@ impl TokenBucket {
         if self.is_whole_at(now, span) {
             (self.owed, self.earned) = (0, 0);
         } else {
-            let repaid = if earned < token { 0 } else { earned / token };
+            let repaid = match u64::try_from(earned) {
+                _ if earned < token => 0,
+                // One instruction, where a 128-bit division is a call.
+                Ok(earned) => (earned / span.nanos()).into(),
+                Err(_) => earned / token,
+            };
             self.owed -= repaid as u32;
             self.earned = (earned - repaid * token) as u64;
         }

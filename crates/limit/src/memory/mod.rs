@@ -1,6 +1,7 @@
 //! Budgets in this process's memory.
 
 mod handle;
+mod lock;
 mod shard;
 
 use std::borrow::Borrow;
@@ -11,9 +12,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use foldhash::fast::RandomState;
-use parking_lot::Mutex;
 
 pub use self::handle::Handle;
+use self::lock::Lock;
 use self::shard::Shard;
 use crate::algorithm::Budget;
 use crate::{Clock, Decision, Quota};
@@ -25,14 +26,14 @@ const SWEEP_PAUSE_FACTOR: u32 = 100;
 
 /// Budgets by key, in memory. Clones share them.
 ///
-/// A key is forgotten once its budget is whole again. A thread sees to that: it starts with the first key and ends
-/// after the last clone is dropped.
+/// A key is forgotten soon after its budget is whole again. A thread sees to that: it starts with the first key and
+/// ends after the last clone is dropped.
 pub struct MemoryStore<K> {
     shared: Arc<Shared<K>>,
 }
 
 struct Shared<K> {
-    shards: [OwnCacheLine<Mutex<Shard<K>>>; SHARDS],
+    shards: [OwnCacheLine<Lock<Shard<K>>>; SHARDS],
     hasher: RandomState,
     clock: Clock,
     sweeper: Once,
@@ -49,7 +50,7 @@ impl<K: Hash + Eq + Send + 'static> MemoryStore<K> {
 
     /// An empty store on the given clock.
     pub fn with_clock(clock: Clock) -> Self {
-        let shards = std::array::from_fn(|_| OwnCacheLine(Mutex::new(Shard::new())));
+        let shards = std::array::from_fn(|_| OwnCacheLine(Lock::new(Shard::new())));
         let shared = Shared { shards, hasher: RandomState::default(), clock, sweeper: Once::new() };
         Self { shared: Arc::new(shared) }
     }
@@ -90,7 +91,7 @@ impl<K: Hash + Eq + Send + 'static> MemoryStore<K> {
         let (hash, shard) = self.locate(&key);
         let mut shard = shard.lock();
         let place = shard.find(hash, &key).unwrap_or_else(|| self.add(&mut shard, hash, key));
-        Handle::new(shard.slot(place).share(), self.shared.clock.clone())
+        shard.slot(place).share(&self.shared.clock)
     }
 
     /// How many keys are held, counting idle ones that are yet to be swept.
@@ -104,7 +105,7 @@ impl<K: Hash + Eq + Send + 'static> MemoryStore<K> {
     }
 
     #[inline]
-    fn locate<Q: Hash + ?Sized>(&self, key: &Q) -> (u64, &Mutex<Shard<K>>) {
+    fn locate<Q: Hash + ?Sized>(&self, key: &Q) -> (u64, &Lock<Shard<K>>) {
         let hash = self.shared.hasher.hash_one(key);
         // A shard's table uses the lowest and the highest bits.
         (hash, &self.shared.shards[(hash >> 40) as usize % SHARDS].0)

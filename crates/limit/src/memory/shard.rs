@@ -3,14 +3,16 @@
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
 use std::mem;
-use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use parking_lot::Mutex;
 
+use super::Handle;
 use crate::algorithm::Budget;
 use crate::{Clock, Decision, Quota};
+
+/// A bucket in light use is whole again between calls, and would otherwise be forgotten and added for each.
+const GRACE_NANOS: u64 = 1_000_000_000;
 
 /// Entries lie packed in a vector and the table holds only their places, so its empty half costs 5 bytes a key
 /// rather than a whole entry.
@@ -22,7 +24,7 @@ pub(super) struct Shard<K> {
 pub(super) enum Slot {
     Inline(Budget),
     /// Moved out, so that handles can reach it without the shard's lock.
-    Shared(Arc<Mutex<Budget>>),
+    Shared(Handle),
 }
 
 impl<K: Hash + Eq> Shard<K> {
@@ -62,8 +64,8 @@ impl<K: Hash + Eq> Shard<K> {
 
     /// Forgets idle keys and gives their memory back.
     pub(super) fn sweep(&mut self, hasher: &RandomState, clock: &Clock) {
-        let (before, now) = (self.len(), clock.now());
-        self.entries.retain_mut(|(_, slot)| !slot.is_idle_at(now));
+        let (before, lately) = (self.len(), clock.now().saturating_sub(GRACE_NANOS));
+        self.entries.retain(|(_, slot)| !slot.is_idle_at(lately));
         if self.len() == before {
             return;
         }
@@ -89,38 +91,32 @@ impl<K: Hash + Eq> Shard<K> {
 impl Slot {
     #[inline(always)]
     pub(super) fn check(&mut self, quota: &Quota, cost: u32, clock: &Clock) -> Decision {
-        let mut guard;
-        let budget = match self {
-            Self::Inline(budget) => budget,
-            Self::Shared(shared) => {
-                guard = shared.lock();
-                &mut guard
-            }
-        };
-        budget.check(quota, cost, clock)
+        match self {
+            Self::Inline(budget) => budget.check(quota, cost, clock),
+            Self::Shared(handle) => handle.check(quota, cost),
+        }
     }
 
     pub(super) fn peek(&self, quota: &Quota, clock: &Clock) -> Decision {
         match self {
             Self::Inline(budget) => budget.peek(quota, clock),
-            Self::Shared(shared) => shared.lock().peek(quota, clock),
+            Self::Shared(handle) => handle.peek(quota),
         }
     }
 
-    pub(super) fn share(&mut self) -> Arc<Mutex<Budget>> {
-        let shared = match self {
-            Self::Inline(budget) => Arc::new(Mutex::new(mem::take(budget))),
-            Self::Shared(shared) => return Arc::clone(shared),
+    pub(super) fn share(&mut self, clock: &Clock) -> Handle {
+        let handle = match self {
+            Self::Inline(budget) => Handle::new(mem::take(budget), clock.clone()),
+            Self::Shared(handle) => return handle.clone(),
         };
-        *self = Self::Shared(Arc::clone(&shared));
-        shared
+        *self = Self::Shared(handle.clone());
+        handle
     }
 
-    fn is_idle_at(&mut self, now: u64) -> bool {
+    fn is_idle_at(&self, time: u64) -> bool {
         match self {
-            Self::Inline(budget) => budget.is_whole_at(now),
-            // While a handle lives the key must stay, or a lookup would start a second budget.
-            Self::Shared(shared) => Arc::get_mut(shared).is_some_and(|unheld| unheld.get_mut().is_whole_at(now)),
+            Self::Inline(budget) => budget.is_whole_at(time),
+            Self::Shared(handle) => handle.is_last_and_whole_at(time),
         }
     }
 }

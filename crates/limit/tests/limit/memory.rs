@@ -49,13 +49,13 @@ fn idle_keys_go_unaided_while_held_and_spent_ones_stay() {
         assert!(store.check(&key, &quota(ALGORITHMS[key as usize % 3], 5, MINUTE), 1).is_admitted());
     }
     assert_eq!(store.len(), 30_000);
-    clock.advance(MINUTE);
+    clock.advance(MINUTE * 3 / 2);
     await_sweep(&store, 2);
     assert_eq!(store.handle(1).peek(&long).remaining(), 3);
     assert!(held.check(&short, 5).is_admitted());
     assert_eq!(store.peek(&0, &short).remaining(), 0);
     drop(held);
-    clock.advance(MINUTE);
+    clock.advance(MINUTE * 3 / 2);
     await_sweep(&store, 0);
 }
 
