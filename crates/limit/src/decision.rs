@@ -44,12 +44,16 @@ impl Decision {
     }
 
     /// How much more would pass right now. The last admitted request says 0.
+    ///
+    /// From 1,000 up, a bucket in memory may leave out what it earned in the last few milliseconds.
     #[inline]
     pub fn remaining(&self) -> u32 {
         self.remaining
     }
 
     /// How long until [`remaining`](Self::remaining) next rises. Zero when the budget is whole.
+    ///
+    /// With 1,000 or more left in memory, it may be a few milliseconds too long.
     #[inline]
     pub fn reset_after(&self) -> Duration {
         Duration::from_nanos(self.reset_nanos)

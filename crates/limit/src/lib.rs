@@ -1,4 +1,5 @@
-//! Exact rate limiting with a quota per call, in memory or on Redis.
+#![doc = include_str!("../README.md")]
+#![doc = include_str!("guide.md")]
 #![warn(missing_docs)]
 
 mod algorithm;
