@@ -102,11 +102,12 @@ def run() -> Iterator[Row]:
         serve([paceline(), "proxy", "--upstream", api.url, "--listen", "127.0.0.1:{port}"], core=None) as proxy,
     ):
         ours = interleave({"1": partial(job, api, "pacer", 1), "4": partial(job, api, "plain", 4, through=proxy)})
-        variants = {
+        variants: dict[str, Callable[[], Job]] = {
             "Four processes with a pacer each, no proxy": partial(job, api, "pacer", 4),
             "One process, reset in whole epoch seconds": partial(job, legacy, "pacer", 1),
         }
-        rest = overlap({f"{peer} {n}": partial(job, api, peer, n) for peer in PEERS for n in (1, 4)} | variants)
+        peers = {f"{peer} {count}": partial(job, api, peer, count) for peer in PEERS for count in (1, 4)}
+        rest = overlap({**peers, **variants})
 
     for count, setting in (("1", "One process"), ("4", "Four processes, ours through the proxy")):
         yield from compare(setting, ours[count], {name: rest[f"{peer} {count}"] for peer, name in PEERS.items()})
