@@ -10,11 +10,11 @@ const MOST_WAITING: usize = 16_384;
 const MOST_WAITING_PER_LANE: usize = 4_096;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
-/// Whose job it is. One lane can fill neither the queue nor every connection.
+/// Whose job it is. Lanes take turns, and one can fill neither the queue nor every connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lane(pub i64);
 
-/// Jobs waiting for a worker, oldest first. Overload is refused instead of queued.
+/// Jobs waiting for a worker, oldest first within each lane. Overload is refused instead of queued.
 pub(crate) struct Queue {
     state: Mutex<State>,
     wake: Condvar,
@@ -23,20 +23,16 @@ pub(crate) struct Queue {
 
 #[derive(Default)]
 struct State {
-    waiting: VecDeque<Waiting>,
     loads: HashMap<Lane, Load>,
+    /// The lanes with a waiting job. One that is served goes to the back.
+    rota: VecDeque<Lane>,
+    waiting: usize,
     closed: bool,
-}
-
-struct Waiting {
-    lane: Lane,
-    since: Instant,
-    job: Box<dyn Job>,
 }
 
 #[derive(Default)]
 struct Load {
-    waiting: usize,
+    waiting: VecDeque<(Instant, Box<dyn Job>)>,
     workers: usize,
 }
 
@@ -53,15 +49,20 @@ impl Queue {
 
     pub(crate) fn push(&self, lane: Lane, job: Box<dyn Job>) {
         let mut state = self.state.lock();
-        let lane_is_full = state.loads.get(&lane).is_some_and(|load| load.waiting >= MOST_WAITING_PER_LANE);
-        if state.closed || lane_is_full || state.waiting.len() >= MOST_WAITING {
+        let (waiting, workers) = state.loads.get(&lane).map_or((0, 0), |load| (load.waiting.len(), load.workers));
+        if state.closed || waiting >= MOST_WAITING_PER_LANE || state.waiting >= MOST_WAITING {
             drop(state);
             return shed(job);
         }
-        state.loads.entry(lane).or_default().waiting += 1;
-        state.waiting.push_back(Waiting { lane, since: Instant::now(), job });
+        if waiting == 0 {
+            state.rota.push_back(lane);
+        }
+        state.loads.entry(lane).or_default().waiting.push_back((Instant::now(), job));
+        state.waiting += 1;
         drop(state);
-        self.wake.notify_one();
+        if workers < self.workers_per_lane {
+            self.wake.notify_one();
+        }
     }
 
     /// Waits for a job whose lane has room. Ends once the queue is closed and holds none.
@@ -80,7 +81,7 @@ impl Queue {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.state.lock().waiting.len()
+        self.state.lock().waiting
     }
 
     pub(crate) fn close(&self) {
@@ -100,7 +101,7 @@ impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let mut state = self.queue.state.lock();
         state.lighten(self.lane, |load| load.workers -= 1);
-        if !state.waiting.is_empty() {
+        if state.waiting > 0 {
             self.queue.wake.notify_one();
         }
     }
@@ -109,9 +110,14 @@ impl Drop for Turn<'_> {
 impl State {
     fn take(&mut self, may_run: impl Fn(Lane, &Load) -> bool) -> Option<(Lane, Box<dyn Job>)> {
         loop {
-            let position = self.waiting.iter().position(|waiting| may_run(waiting.lane, &self.loads[&waiting.lane]))?;
-            let Waiting { lane, since, job } = self.waiting.remove(position)?;
-            self.lighten(lane, |load| load.waiting -= 1);
+            let position = self.rota.iter().position(|lane| may_run(*lane, &self.loads[lane]))?;
+            let lane = self.rota.remove(position)?;
+            let (oldest, left) = self.lighten(lane, |load| (load.waiting.pop_front(), load.waiting.len()));
+            let (since, job) = oldest?;
+            self.waiting -= 1;
+            if left > 0 {
+                self.rota.push_back(lane);
+            }
             if since.elapsed() <= LONGEST_WAIT {
                 return Some((lane, job));
             }
@@ -119,12 +125,13 @@ impl State {
         }
     }
 
-    fn lighten(&mut self, lane: Lane, change: impl FnOnce(&mut Load)) {
+    fn lighten<T>(&mut self, lane: Lane, change: impl FnOnce(&mut Load) -> T) -> T {
         let load = self.loads.entry(lane).or_default();
-        change(load);
-        if load.waiting + load.workers == 0 {
+        let outcome = change(load);
+        if load.waiting.len() + load.workers == 0 {
             self.loads.remove(&lane);
         }
+        outcome
     }
 }
 
