@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use paceline_core::{Core, NewSecrets, Settings, StorageError};
+use paceline_core::{Core, Location, NewSecrets, Settings, StorageError};
 use paceline_limit::ConnectError;
 
 use crate::Config;
@@ -23,10 +23,11 @@ pub enum Error {
     NoPublicUrl(SocketAddr),
     #[error(transparent)]
     Redis(#[from] ConnectError),
+    /// At the start, or later if another node has taken this one's place or moved the database to a newer format.
     #[error(transparent)]
-    Open(#[from] paceline_core::Error),
+    Database(StorageError),
     #[error(transparent)]
-    Displaced(StorageError),
+    Refused(paceline_api::ApiError),
 }
 
 /// A node that holds its port and its database.
@@ -34,6 +35,7 @@ pub struct Server {
     listener: Listener,
     app: Arc<App>,
     cors: Cors,
+    database: Location,
 }
 
 impl Server {
@@ -45,14 +47,17 @@ impl Server {
         let origin = config.public_url.or_else(|| own_origin().filter(|_| !config.listen.ip().is_unspecified()));
         let settings = Settings {
             origin: origin.ok_or(Error::NoPublicUrl(config.listen))?,
-            database: config.database,
+            database: config.database.clone(),
             shared: config.redis.is_some(),
             admin_token: config.admin_token,
             clock: config.clocks.wall,
         };
         let budgets = Budgets::open(config.redis, config.clocks.budgets).await?;
         let callers = Callers::default();
-        let (core, secrets) = Core::open(settings, callers.listener()).await?;
+        let (core, secrets) = Core::open(settings, callers.listener()).await.map_err(|error| match error {
+            paceline_core::Error::Storage(cause) => Error::Database(cause.opening(&config.database)),
+            paceline_core::Error::Refused(refusal) => Error::Refused(refusal),
+        })?;
         let app = App {
             core,
             callers,
@@ -62,7 +67,10 @@ impl Server {
             metrics: Default::default(),
             country_header: config.country_header,
         };
-        Ok((Self { listener, app: Arc::new(app), cors: Cors::new(config.cors_origins) }, secrets))
+        Ok((
+            Self { listener, app: Arc::new(app), cors: Cors::new(config.cors_origins), database: config.database },
+            secrets,
+        ))
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -71,12 +79,12 @@ impl Server {
 
     /// Serves until `stop` ends. It then finishes the requests under way and stores what it has counted.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
-        let Self { listener, app, cors } = self;
+        let Self { listener, app, cors, database } = self;
         let jobs = Jobs::start(&app);
         let end = async {
             tokio::select! {
                 () = stop => Ok(()),
-                reason = app.core.displaced() => Err(Error::Displaced(reason)),
+                reason = app.core.displaced() => Err(Error::Database(reason.opening(database))),
             }
         };
         let outcome = listener.serve_until(Dispatcher::new(app.clone(), cors), end).await;

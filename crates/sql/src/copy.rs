@@ -6,6 +6,8 @@ use crate::postgres::Endpoint;
 use crate::{Error, Migration, Result, Tx, Value, migrate, sqlite};
 
 const ROWS_PER_STEP: usize = 1_024;
+/// A webhook delivery's row can be a megabyte.
+const BYTES_PER_STEP: usize = 16 << 20;
 
 /// Copies every table of a SQLite database into an unused PostgreSQL one, in one transaction, and returns each table's
 /// row count. It claims the file as a server would, so that no write can slip in behind the copy.
@@ -16,10 +18,12 @@ pub async fn copy_to_postgres(
 ) -> Result<Vec<(String, u64)>> {
     blocking(move || {
         sqlite::expect_ours(&path)?;
-        let (_claim, source) = sqlite::claim(&path, migrations)?;
+        let (_claim, source) = sqlite::claim(&path, migrations).map_err(|error| error.opening(path.display()))?;
         let mut source = Connection::Sqlite(Box::new(source));
-        let mut target = Connection::Postgres(Box::new(Endpoint::parse(&url)?.connect_patiently()?));
+        let target = Endpoint::parse(&url).and_then(|endpoint| endpoint.connect_patiently());
+        let mut target = Connection::Postgres(Box::new(target.map_err(|error| error.opening("PostgreSQL"))?));
         target.begin()?;
+        migrate::take_turn(&mut target)?;
         if migrate::version(&mut target)? > 0 {
             return Err(Error::Fault(
                 "paceline has used that PostgreSQL database already; copy into a new, empty one".to_owned(),
@@ -49,13 +53,15 @@ fn copy_table(source: &mut Tx<'_>, target: &mut Connection, table: &str) -> Resu
         cells.clear();
         written
     };
-    let (mut cells, mut copied) = (Vec::new(), 0);
+    let (mut cells, mut bytes, mut copied) = (Vec::new(), 0, 0);
     source.each(&format!("SELECT {list} FROM {table}"), &[], |row| {
         for column in 0..columns.len() {
-            cells.push(Cell::from(row.get::<Value<'_>>(column)?));
+            let cell = Cell::from(row.get::<Value<'_>>(column)?);
+            bytes += cell.bytes();
+            cells.push(cell);
         }
-        if cells.len() == ROWS_PER_STEP * columns.len() {
-            copied += write(&mut cells)?;
+        if cells.len() == ROWS_PER_STEP * columns.len() || bytes >= BYTES_PER_STEP {
+            (copied, bytes) = (copied + write(&mut cells)?, 0);
         }
         Ok(())
     })?;
@@ -82,6 +88,14 @@ impl From<Value<'_>> for Cell {
 }
 
 impl Cell {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Null | Self::Integer(_) => 0,
+            Self::Text(text) => text.len(),
+            Self::Blob(blob) => blob.len(),
+        }
+    }
+
     fn value(&self) -> Value<'_> {
         match self {
             Self::Null => Value::Null,

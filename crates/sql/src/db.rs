@@ -11,7 +11,7 @@ use crate::postgres::{Endpoint, Membership};
 use crate::queue::Queue;
 use crate::sqlite::{self, Access, Sqlite};
 use crate::worker::{Connect, Worker};
-use crate::{Error, Lane, Location, Migration, Result, Tx, job, migrate};
+use crate::{Error, Lane, Location, Migration, Result, Tx, job};
 
 const READERS: usize = 4;
 const SCANNERS: usize = 4;
@@ -80,10 +80,8 @@ impl Db {
             }
             Location::Postgres(url) => {
                 let endpoint = Arc::new(Endpoint::parse(url)?);
-                let mut membership = Membership::new(endpoint.clone(), options.shared, db.live_nodes.clone());
-                membership.join(|| {
-                    migrate::run(&mut Connection::Postgres(Box::new(endpoint.connect_patiently()?)), options.migrations)
-                })?;
+                let mut membership =
+                    Membership::join(endpoint.clone(), options.shared, options.migrations, db.live_nodes.clone())?;
                 let (listener, displaced) = (options.listener.clone(), db.displaced.clone());
                 db.spawn("db-changes", move || {
                     drop(displaced.send_replace(membership.follow_until(&upkeep_stop, &listener).err()))

@@ -13,3 +13,10 @@ pub enum Error {
     #[error("{0}")]
     Fault(String),
 }
+
+impl Error {
+    /// Names the database, for a failure that ends the program.
+    pub fn opening(self, database: impl std::fmt::Display) -> Self {
+        Self::Fault(format!("cannot use {database}: {self}"))
+    }
+}

@@ -22,6 +22,10 @@ impl FromStr for Location {
             None if matches!(text, "" | ":memory:") => {
                 Err(Error::Fault("a SQLite database needs a file's path, such as paceline.db".to_owned()))
             }
+            // Each would become a file of that name, password and all.
+            None if text.contains("host=") || ["file:", "sqlite:", "postgres:"].iter().any(|s| text.starts_with(s)) => {
+                Err(Error::Fault("a database is a SQLite file's plain path or a postgres:// URL".to_owned()))
+            }
             None => Ok(Self::Sqlite(text.into())),
         }
     }

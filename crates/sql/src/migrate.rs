@@ -1,5 +1,3 @@
-use std::cmp::Ordering;
-
 use crate::connection::Connection;
 use crate::{Error, Result, Tx, dialect, postgres, sqlite};
 
@@ -14,8 +12,7 @@ pub(crate) fn run(connection: &mut Connection, migrations: &[Migration]) -> Resu
 
 /// Brings the schema up to date in the open transaction.
 pub(crate) fn apply(connection: &mut Connection, migrations: &[Migration]) -> Result<()> {
-    // Nodes that start together take turns, and the later ones find nothing to do.
-    Tx::new(connection).lock("migrations")?;
+    take_turn(connection)?;
     let version = version(connection)?;
     refuse_newer(version, migrations)?;
     if version == migrations.len() {
@@ -30,6 +27,11 @@ pub(crate) fn apply(connection: &mut Connection, migrations: &[Migration]) -> Re
             postgres.batch(&format!("{own_tables}\n{}\n{stamp}", dialect::schema_for_postgres(&scripts)))
         }
     }
+}
+
+/// Nodes that start together take turns, and the later ones find nothing to do.
+pub(crate) fn take_turn(connection: &mut Connection) -> Result<()> {
+    Tx::new(connection).lock("migrations")
 }
 
 pub(crate) fn version(connection: &mut Connection) -> Result<usize> {
@@ -48,11 +50,11 @@ pub(crate) fn version(connection: &mut Connection) -> Result<usize> {
 }
 
 pub(crate) fn refuse_newer(version: usize, migrations: &[Migration]) -> Result<()> {
-    match version.cmp(&migrations.len()) {
-        Ordering::Greater => Err(Error::Fault(format!(
-            "it has format {version}, from a newer paceline, and this one reads up to format {}; upgrade paceline",
-            migrations.len()
-        ))),
-        Ordering::Less | Ordering::Equal => Ok(()),
+    let known = migrations.len();
+    if version <= known {
+        return Ok(());
     }
+    Err(Error::Fault(format!(
+        "it has format {version}, from a newer paceline, and this one reads up to format {known}; upgrade paceline"
+    )))
 }

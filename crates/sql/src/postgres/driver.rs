@@ -3,7 +3,9 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use futures_util::future::{Either, select};
 use tokio::runtime::Runtime;
+use tokio::sync::watch;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Statement};
@@ -23,13 +25,19 @@ pub(crate) struct Postgres {
     runtime: Runtime,
     statements: HashMap<String, Statement>,
     patience: Duration,
+    outage: Option<watch::Receiver<Option<Error>>>,
     broken: bool,
     deadlocked: bool,
 }
 
 impl Postgres {
     pub(super) fn new(client: Client, runtime: Runtime, patience: Duration) -> Self {
-        Self { client, runtime, statements: HashMap::new(), patience, broken: false, deadlocked: false }
+        Self { client, runtime, statements: HashMap::new(), patience, outage: None, broken: false, deadlocked: false }
+    }
+
+    /// A server that froze closes no socket, so without this each job would wait out its own patience.
+    pub(super) fn giving_up_in(self, outage: watch::Receiver<Option<Error>>) -> Self {
+        Self { outage: Some(outage), ..self }
     }
 
     pub(crate) fn batch(&mut self, sql: &str) -> Result<()> {
@@ -94,7 +102,12 @@ impl Postgres {
                 INSERT INTO change_log SELECT position + 1, $1 FROM last";
             self.execute(append, &[Value::Text(&changes.join("\n")), Value::Integer(CHANGES_KEPT)])?;
         }
-        self.batch("COMMIT").map_err(|error| Error::Unconfirmed(error.to_string()))
+        self.expect_unbroken()?;
+        // After a failed statement a bare COMMIT would roll back and report success. A refusal leaves no doubt.
+        self.batch("SELECT; COMMIT").map_err(|error| match self.broken {
+            true => Error::Unconfirmed(error.to_string()),
+            false => error,
+        })
     }
 
     pub(crate) fn is_broken(&self) -> bool {
@@ -115,18 +128,29 @@ impl Postgres {
     }
 
     fn call<T>(&mut self, request: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>) -> Result<T> {
-        if self.broken {
-            return Err(Error::Unavailable("the connection to PostgreSQL was lost".to_owned()));
-        }
-        let answer = self.runtime.block_on(async { tokio::time::timeout(self.patience, request(&self.client)).await });
-        match answer {
-            Ok(Ok(answer)) => Ok(answer),
-            Ok(Err(error)) => Err(self.judge(&error)),
-            Err(_) => {
-                self.broken = true;
-                Err(Error::Unavailable("PostgreSQL did not answer in time".to_owned()))
+        self.expect_unbroken()?;
+        let answer = self.runtime.block_on(async {
+            let outage = async {
+                match &mut self.outage {
+                    Some(outage) => drop(outage.wait_for(Option::is_some).await),
+                    None => std::future::pending().await,
+                }
+            };
+            match tokio::time::timeout(self.patience, select(pin!(request(&self.client)), pin!(outage))).await {
+                Ok(Either::Left((answer, _))) => Some(answer),
+                _ => None,
             }
-        }
+        });
+        let Some(answer) = answer else {
+            self.broken = true;
+            return Err(Error::Unavailable("PostgreSQL did not answer in time".to_owned()));
+        };
+        answer.map_err(|error| self.judge(&error))
+    }
+
+    fn expect_unbroken(&mut self) -> Result<()> {
+        self.broken |= self.outage.as_ref().is_some_and(|outage| outage.borrow().is_some());
+        if self.broken { Err(Error::Unavailable("the connection to PostgreSQL was lost".to_owned())) } else { Ok(()) }
     }
 
     fn judge(&mut self, error: &tokio_postgres::Error) -> Error {

@@ -1,15 +1,15 @@
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use percent_encoding::percent_decode_str;
+use tokio::sync::watch;
 use tokio_postgres::Config;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::driver::describe;
-use super::{Postgres, tls};
+use super::{Postgres, url};
 use crate::{Error, Result};
 
-const CONNECT_TIME: Duration = Duration::from_secs(3);
+const OLDEST_VERSION: u32 = 14;
 /// After a failed connection, jobs fail at once for this long instead of each waiting its turn to fail.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
 /// A little longer than the server's own limit below, so that a live server gives up first and the connection survives.
@@ -23,56 +23,73 @@ pub(crate) struct Endpoint {
     config: Config,
     tls: MakeRustlsConnect,
     last_failure: Mutex<Option<(Instant, Error)>>,
+    /// Why this node is out of touch, while it is. Jobs then fail at once, those under way included.
+    pub(super) outage: watch::Sender<Option<Error>>,
 }
 
 impl Endpoint {
     pub(crate) fn parse(url: &str) -> Result<Self> {
-        // The driver knows neither `sslrootcert` nor the verifying modes.
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let (mut mode, mut root_file, mut others) = ("prefer", None, Vec::new());
-        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", value)) => root_file = Some(percent_decode_str(value).decode_utf8_lossy()),
-                _ => others.push(pair),
-            }
-        }
-        let mut config: Config =
-            format!("{base}?{}", others.join("&")).parse().map_err(|error| Error::Fault(describe(&error)))?;
-        let (ssl_mode, tls) = tls::connector(mode, root_file.as_deref())?;
-        config.ssl_mode(ssl_mode);
-        if config.get_application_name().is_none() {
-            config.application_name("paceline");
-        }
-        Ok(Self { config, tls, last_failure: Mutex::new(None) })
+        let (config, tls) = url::parse(url)?;
+        Ok(Self { config, tls, last_failure: Mutex::new(None), outage: watch::Sender::new(None) })
     }
 
+    /// For jobs.
     pub(crate) fn connect(&self) -> Result<Postgres> {
-        if let Some((when, error)) = &*self.last_failure.lock()
-            && when.elapsed() < PAUSE_AFTER_FAILURE
-        {
-            return Err(error.clone());
+        let recent_failure = self.last_failure.lock().clone().filter(|(when, _)| when.elapsed() < PAUSE_AFTER_FAILURE);
+        if let Some(error) = self.outage.borrow().clone().or(recent_failure.map(|(_, error)| error)) {
+            return Err(error);
         }
         self.open(ANSWER_TIME, SESSION_SETTINGS)
+            .map(|postgres| postgres.giving_up_in(self.outage.subscribe()))
             .inspect_err(|error| *self.last_failure.lock() = Some((Instant::now(), error.clone())))
     }
 
     /// For migrations and copies, which take as long as the data needs.
     pub(crate) fn connect_patiently(&self) -> Result<Postgres> {
-        self.open(Duration::MAX, "SET statement_timeout = 0")
+        self.open(Duration::MAX, "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0")
     }
 
     pub(super) fn open(&self, patience: Duration, settings: &str) -> Result<Postgres> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let time = self.config.get_connect_timeout().copied().unwrap_or(CONNECT_TIME)
+        // The driver's own limit leaves out the handshake.
+        let time = self.config.get_connect_timeout().copied().unwrap_or(url::CONNECT_TIME)
             * self.config.get_hosts().len().max(1) as u32;
-        let (client, connection) = runtime
-            .block_on(async { tokio::time::timeout(time, self.config.connect(self.tls.clone())).await })
-            .map_err(|_| Error::Unavailable("no answer to the connection in time".to_owned()))?
-            .map_err(|error| Error::Unavailable(describe(&error)))?;
+        let connected =
+            runtime.block_on(async { tokio::time::timeout(time, self.config.connect(self.tls.clone())).await });
+        let Ok(connected) = connected else {
+            // Dropping it would wait for a name lookup that hangs.
+            runtime.shutdown_background();
+            return Err(Error::Unavailable("no answer to the connection in time".to_owned()));
+        };
+        let (client, connection) = connected.map_err(|error| Error::Unavailable(describe(&error)))?;
+        let parameter = |name| connection.parameter(name).unwrap_or_default();
+        check_server(parameter("server_version"), parameter("server_encoding"))?;
         runtime.spawn(connection);
         let mut postgres = Postgres::new(client, runtime, patience);
         postgres.batch(settings)?;
         Ok(postgres)
+    }
+}
+
+fn check_server(version: &str, encoding: &str) -> Result<()> {
+    let major = version.split(|letter: char| !letter.is_ascii_digit()).next().and_then(|major| major.parse().ok());
+    if major.is_some_and(|major: u32| major < OLDEST_VERSION) {
+        return Err(Error::Fault(format!("it is version {version}, and paceline needs {OLDEST_VERSION} or later")));
+    }
+    // SQL_ASCII stores any bytes as they come. Every other encoding refuses some titles and slugs.
+    if !matches!(encoding, "UTF8" | "SQL_ASCII") {
+        return Err(Error::Fault(format!("its encoding is {encoding}; create the database with ENCODING 'UTF8'")));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::check_server;
+
+    #[test]
+    fn an_old_server_is_refused_by_its_version() {
+        assert!(check_server("13.16 (Debian 13.16-1)", "UTF8").unwrap_err().to_string().contains("14 or later"));
+        assert!(["14.0", "18beta1"].iter().all(|version| check_server(version, "UTF8").is_ok()));
     }
 }

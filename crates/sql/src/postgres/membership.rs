@@ -11,106 +11,134 @@ use std::time::{Duration, Instant};
 use super::Endpoint;
 use crate::connection::Connection;
 use crate::db::{Listener, Notice};
-use crate::{Error, Result, Tx, params};
+use crate::{Error, Migration, Result, Tx, migrate, params};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const ANSWER_TIME: Duration = Duration::from_secs(3);
 /// A node whose machine vanished closes no socket, so the server ends a session that has stopped polling.
-const SESSION_SETTINGS: &str = "SET idle_session_timeout = '3s'";
+const SESSION_SETTINGS: &str = "SET idle_session_timeout = '3s'; SET statement_timeout = '2s'";
 const WAIT_FOR_SILENT_NODE: Duration = Duration::from_millis(3_500);
 /// With the schema's hash, the key of the lock.
 const NODES_LOCK: i32 = 0x7061_6365;
+const HOLDERS: &str = "pg_locks
+    WHERE locktype = 'advisory' AND granted AND classid = $1::int::oid AND objid = hashtext(current_schema())::oid
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
 
 pub(crate) struct Membership {
     endpoint: Arc<Endpoint>,
     shared: bool,
+    migrations: &'static [Migration],
     live_nodes: Arc<AtomicU32>,
     session: Option<Connection>,
+    /// The server process of this node's latest session.
+    backend: i32,
     position: i64,
+    format: usize,
 }
 
 impl Membership {
-    pub(crate) fn new(endpoint: Arc<Endpoint>, shared: bool, live_nodes: Arc<AtomicU32>) -> Self {
-        Self { endpoint, shared, live_nodes, session: None, position: 0 }
-    }
-
-    /// Takes a place, and only then lets `migrate` touch the schema.
-    pub(crate) fn join(&mut self, migrate: impl FnOnce() -> Result<()>) -> Result<()> {
-        let mut session = self.take_place()?.ok_or_else(|| self.refusal())?;
-        migrate()?;
+    /// Takes a place, and only then brings the schema up to date.
+    pub(crate) fn join(
+        endpoint: Arc<Endpoint>,
+        shared: bool,
+        migrations: &'static [Migration],
+        live_nodes: Arc<AtomicU32>,
+    ) -> Result<Self> {
+        let mut this =
+            Self { endpoint, shared, migrations, live_nodes, session: None, backend: 0, position: 0, format: 0 };
+        let session = this.take_place()?.ok_or_else(|| this.refusal())?;
+        migrate::run(&mut Connection::Postgres(Box::new(this.endpoint.connect_patiently()?)), migrations)?;
         // A long migration outlasts the session. Following then starts by joining again.
-        if self.start_following(&mut session).is_ok() {
-            self.session = Some(session);
-        }
-        Ok(())
+        let _ = this.start_following(session);
+        Ok(this)
     }
 
     /// Passes on other nodes' changes. Fails only if this node has lost its place for good.
     pub(crate) fn follow_until(&mut self, stop: &Receiver<()>, listener: &Listener) -> Result<()> {
         while stop.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            if let Some(mut session) = self.session.take() {
-                match self.poll(&mut session, listener) {
-                    Ok(()) => self.session = Some(session),
-                    Err(error) => tracing::warn!(%error, "lost touch with PostgreSQL"),
-                }
-            } else if let Ok(place) = self.take_place() {
-                let mut session = place.ok_or_else(|| self.refusal())?;
-                if self.start_following(&mut session).is_ok() {
-                    tracing::info!("in touch with PostgreSQL again");
-                    listener(Notice::Missed);
-                    self.session = Some(session);
-                }
-            }
+            self.keep_in_touch(listener).inspect_err(|reason| self.set_outage(Some(reason)))?;
         }
         Ok(())
     }
 
+    fn keep_in_touch(&mut self, listener: &Listener) -> Result<()> {
+        if let Some(mut session) = self.session.take() {
+            match self.poll(&mut session, listener) {
+                Ok(()) => self.session = Some(session),
+                Err(error) => tracing::warn!(%error, "lost touch with PostgreSQL"),
+            }
+        } else {
+            let rejoined = match self.take_place().transpose() {
+                Some(session) => session.and_then(|session| self.start_following(session)),
+                None => return Err(self.refusal()),
+            };
+            self.set_outage(rejoined.as_ref().err());
+            if rejoined.is_ok() {
+                listener(Notice::Missed);
+                tracing::info!("in touch with PostgreSQL again");
+            }
+        }
+        // A newer node has migrated the database, and this one's queries no longer fit it.
+        migrate::refuse_newer(self.format, self.migrations)
+    }
+
+    fn set_outage(&self, cause: Option<&Error>) {
+        self.endpoint.outage.send_replace(cause.map(|cause| Error::Unavailable(cause.to_string())));
+    }
+
     /// `None` when a live node stands in the way.
-    fn take_place(&self) -> Result<Option<Connection>> {
+    fn take_place(&mut self) -> Result<Option<Connection>> {
         let mut session = Connection::Postgres(Box::new(self.endpoint.open(ANSWER_TIME, SESSION_SETTINGS)?));
+        let mut tx = Tx::new(&mut session);
         let mode = if self.shared { "_shared" } else { "" };
         let try_lock = format!("SELECT pg_try_advisory_lock{mode}($1, hashtext(current_schema()))");
         let started = Instant::now();
-        while !Tx::new(&mut session).scalar::<bool>(&try_lock, &params![NODES_LOCK])? {
+        let no_schema = || Error::Fault("no schema in its search_path exists".to_owned());
+        while !tx.scalar::<Option<bool>>(&try_lock, &params![NODES_LOCK])?.ok_or_else(no_schema)? {
             if started.elapsed() > WAIT_FOR_SILENT_NODE {
-                return Ok(None);
+                let own = format!("SELECT COUNT(*) FROM {HOLDERS} AND pid = $2");
+                return match tx.scalar(&own, &params![NODES_LOCK, self.backend])? {
+                    true => Err(Error::Unavailable("this node's last session has not ended yet".to_owned())),
+                    false => Ok(None),
+                };
             }
             std::thread::sleep(Duration::from_millis(50));
         }
+        self.backend = tx.scalar("SELECT pg_backend_pid()", &[])?;
         Ok(Some(session))
     }
 
-    fn start_following(&mut self, session: &mut Connection) -> Result<()> {
-        let mut tx = Tx::new(session);
+    fn start_following(&mut self, mut session: Connection) -> Result<()> {
+        let mut tx = Tx::new(&mut session);
         self.position = tx.scalar("SELECT COALESCE(MAX(position), 0) FROM change_log", &[])?;
-        self.count_nodes(&mut tx)
+        self.look_around(&mut tx)?;
+        self.session = Some(session);
+        Ok(())
     }
 
     fn poll(&mut self, session: &mut Connection, listener: &Listener) -> Result<()> {
         let mut tx = Tx::new(session);
         let since = self.position;
-        tx.each(
-            "SELECT position, changes FROM change_log WHERE position > $1 ORDER BY position",
-            &params![since],
-            |row| {
-                let position = row.get(0)?;
-                if position != self.position + 1 {
-                    listener(Notice::Missed);
-                }
-                row.get::<&str>(1)?.lines().for_each(|change| listener(Notice::Changed(change)));
-                self.position = position;
-                Ok(())
-            },
-        )?;
-        self.count_nodes(&mut tx)
+        let news = "SELECT position, changes FROM change_log WHERE position > $1 ORDER BY position";
+        tx.each(news, &params![since], |row| {
+            let position = row.get(0)?;
+            if position != self.position + 1 {
+                listener(Notice::Missed);
+            }
+            row.get::<&str>(1)?.lines().for_each(|change| listener(Notice::Changed(change)));
+            self.position = position;
+            Ok(())
+        })?;
+        self.look_around(&mut tx)
     }
 
-    fn count_nodes(&self, tx: &mut Tx<'_>) -> Result<()> {
-        let holders = "SELECT COUNT(*) FROM pg_locks
-            WHERE locktype = 'advisory' AND granted AND classid = $1::int::oid AND objid = hashtext(current_schema())::oid
-              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
-        self.live_nodes.store(tx.scalar::<u32>(holders, &params![NODES_LOCK])?.max(1), Ordering::Relaxed);
-        Ok(())
+    fn look_around(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        let sql = format!("SELECT version, (SELECT COUNT(*) FROM {HOLDERS}) FROM format_version");
+        tx.each(&sql, &params![NODES_LOCK], |row| {
+            self.format = row.get(0)?;
+            self.live_nodes.store(row.get::<u32>(1)?.max(1), Ordering::Relaxed);
+            Ok(())
+        })
     }
 
     fn refusal(&self) -> Error {

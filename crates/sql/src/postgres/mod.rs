@@ -2,6 +2,7 @@ mod driver;
 mod endpoint;
 mod membership;
 mod tls;
+mod url;
 mod wire;
 
 pub(crate) use driver::Postgres;

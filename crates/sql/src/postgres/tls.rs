@@ -36,10 +36,14 @@ pub(super) fn connector(mode: &str, root_file: Option<&str>) -> Result<(SslMode,
         ),
         None => None,
     };
+    if certificates.as_ref().is_some_and(Vec::is_empty) {
+        let place = root_file.filter(|_| !system_roots).unwrap_or("the system's store");
+        return Err(Error::Fault(format!("there is no PEM certificate in {place}; name a file with sslrootcert")));
+    }
     let roots = certificates.map(|certificates| {
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates);
-        roots
+        roots.add_parsable_certificates(certificates.clone());
+        (roots, certificates)
     });
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly and everywhere")]
     let provider = Arc::new(ring::default_provider());
@@ -56,7 +60,7 @@ pub(super) fn connector(mode: &str, root_file: Option<&str>) -> Result<(SslMode,
 
 #[derive(Debug)]
 struct Verifier {
-    roots: Option<RootCertStore>,
+    roots: Option<(RootCertStore, Vec<CertificateDer<'static>>)>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -72,9 +76,19 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Verdict<ServerCertVerified> {
-        if let Some(roots) = &self.roots {
+        if let Some((roots, trusted)) = &self.roots {
+            let is_trusted_itself = trusted.iter().any(|root| root.as_ref() == certificate.as_ref());
             let certificate = ParsedCertificate::try_from(certificate)?;
-            verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, self.algorithms.all)?;
+            // A self-signed certificate usually calls itself an authority, which rustls refuses of a server's own.
+            if !is_trusted_itself {
+                verify_server_cert_signed_by_trust_anchor(
+                    &certificate,
+                    roots,
+                    intermediates,
+                    now,
+                    self.algorithms.all,
+                )?;
+            }
             if self.checks_name {
                 verify_server_name(&certificate, name)?;
             }

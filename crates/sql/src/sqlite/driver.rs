@@ -101,10 +101,13 @@ impl Sqlite {
 
     /// Moves the log into the database file now and then, so that no request waits for it.
     pub(crate) fn checkpoint_until(&mut self, stop: &Receiver<()>) {
+        let mut was_failing = false;
         while stop.recv_timeout(CHECKPOINT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            if let Err(error) = self.batch("PRAGMA wal_checkpoint(PASSIVE)") {
+            let outcome = self.batch("PRAGMA wal_checkpoint(PASSIVE)");
+            if let (Err(error), false) = (&outcome, was_failing) {
                 tracing::warn!(%error, "cannot checkpoint the database");
             }
+            was_failing = outcome.is_err();
         }
     }
 

@@ -1,7 +1,7 @@
 //! The database as a file: whose it is, who may serve it, and copies of it.
 
 use std::fs::{File, OpenOptions, TryLockError};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::{Access, Sqlite};
@@ -14,6 +14,9 @@ const APPLICATION_ID: i64 = 0x7061_6365;
 /// Takes the file for this process, creating and migrating it as needed. The claim lasts as long as the returned lock
 /// file is open, and so ends with the process however that ends.
 pub(crate) fn claim(path: &Path, migrations: &[Migration]) -> Result<(File, Sqlite)> {
+    if path.is_dir() {
+        return Err(Error::Fault("it is a folder; name a file in it".to_owned()));
+    }
     // Opening and closing a file that exists would drop the locks that SQLite holds on it in this process.
     if !path.exists() {
         private_file().create(true).open(path)?;
@@ -29,6 +32,7 @@ pub(crate) fn claim(path: &Path, migrations: &[Migration]) -> Result<(File, Sqli
         TryLockError::Error(error) => error.into(),
     })?;
 
+    refuse_stale_log(&path)?;
     migrate::refuse_newer(read_version(&path)?, migrations)?;
     let mut connection = Connection::Sqlite(Box::new(Sqlite::open(&path, Access::Write)?));
     connection.batch("PRAGMA journal_mode = WAL")?;
@@ -43,7 +47,7 @@ pub(crate) fn stamp(version: usize) -> String {
 }
 
 pub(crate) fn expect_ours(path: &Path) -> Result<()> {
-    if path.is_file() && read_version(path)? > 0 {
+    if path.is_file() && read_version(path).map_err(|error| error.opening(path.display()))? > 0 {
         return Ok(());
     }
     Err(Error::Fault(format!("there is no paceline database at {}", path.display())))
@@ -56,19 +60,42 @@ pub fn backup(path: &Path, copy: &Path) -> Result<()> {
         return Err(Error::Fault(format!("{} exists already; name a new file", copy.display())));
     }
     let partial = with_suffix(copy, &format!(".partial-{}", std::process::id()));
-    let file = private_file().create_new(true).open(&partial)?;
     let write = || -> Result<()> {
+        let file = private_file().create_new(true).open(&partial)?;
         let name = partial.to_str().ok_or_else(|| Error::Fault("the copy's path is not UTF-8".to_owned()))?;
         Sqlite::open(path, Access::Read)?.execute("VACUUM INTO $1", &[Value::Text(name)])?;
         file.sync_all()?;
-        Ok(std::fs::rename(&partial, copy)?)
+        std::fs::rename(&partial, copy)?;
+        // The new name is on disk only once its folder is.
+        #[cfg(unix)]
+        File::open(copy.canonicalize()?.with_file_name(""))?.sync_all()?;
+        Ok(())
     };
-    write().inspect_err(|_| drop(std::fs::remove_file(&partial)))
+    write().map_err(|error| {
+        let _ = std::fs::remove_file(&partial);
+        Error::Fault(format!("cannot write {}: {error}", copy.display()))
+    })
+}
+
+/// SQLite replays any log that it finds, so a crashed server's would corrupt the backup that was put in its file's place.
+fn refuse_stale_log(path: &Path) -> Result<()> {
+    let (log, mut header) = (with_suffix(path, "-wal"), [0; 19]);
+    // The header's last byte here is 1 in a backup, and 2 once a server has given the file a log.
+    let is_backup = File::open(path)?.read_exact(&mut header).is_ok() && header[18] == 1;
+    if is_backup && log.metadata().is_ok_and(|log| log.len() > 0) {
+        return Err(Error::Fault(format!(
+            "it is a restored backup, and {} belongs to the file that it replaced; move that log away",
+            log.display()
+        )));
+    }
+    Ok(())
 }
 
 /// Reads without writing, so that a file that is then refused stays as it was.
 fn read_version(path: &Path) -> Result<usize> {
-    let mut connection = Connection::Sqlite(Box::new(Sqlite::open(path, Access::Read)?));
+    // A crash in the switch to WAL leaves a journal, which only a writer can roll back.
+    let access = if with_suffix(path, "-journal").exists() { Access::Write } else { Access::Read };
+    let mut connection = Connection::Sqlite(Box::new(Sqlite::open(path, access)?));
     let mut tx = Tx::new(&mut connection);
     let has_tables: bool = tx.scalar("SELECT COUNT(*) FROM sqlite_schema", &[])?;
     if has_tables && tx.scalar::<i64>("PRAGMA application_id", &[])? != APPLICATION_ID {
