@@ -52,7 +52,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
             std::io::stdout().write_all(&script)?;
             Ok(ExitCode::SUCCESS)
         }
-        Command::Operate(command) => command.run().await.map(|()| ExitCode::SUCCESS),
+        Command::Operate(command) => command.run().await,
         Command::Remote(command) => command.run().await,
         Command::Pacing(command) => command.run().await,
     }

@@ -2,10 +2,12 @@
 
 mod logs;
 mod serve;
+mod stop;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use paceline_server::Location;
 
 #[derive(clap::Subcommand)]
@@ -23,7 +25,7 @@ pub enum Command {
     CopyToPostgres {
         #[command(flatten)]
         source: Database,
-        /// A postgres:// URL
+        /// A postgres:// URL. The password can be given in PGPASSWORD instead
         url: String,
     },
 }
@@ -56,21 +58,22 @@ impl Database {
 }
 
 impl Command {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Serve(serve) => serve.run().await?,
+            Self::Serve(serve) => return serve.run().await,
             Self::Backup { source, file } => {
                 paceline_server::backup(&source.sqlite_file("back PostgreSQL up with pg_dump")?, &file)?;
                 eprintln!("Wrote {}.", file.display());
             }
             Self::CopyToPostgres { source, url } => {
                 let file = source.sqlite_file("the PostgreSQL URL comes last, without an option")?;
+                ensure!(matches!(url.parse(), Ok(Location::Postgres(_))), "the target must be a postgres:// URL");
                 for (table, rows) in paceline_server::copy_to_postgres(file, url).await? {
                     eprintln!("{rows:>12}  {table}");
                 }
                 eprintln!("Copied. Start the server with that URL as --database.");
             }
         }
-        Ok(())
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,11 +1,12 @@
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use paceline_server::{Config, CorsOrigin, IpNet, NewSecrets, Origin, Outage, RedisConfig, Server};
 
-use super::Database;
 use super::logs::{self, LogFormat};
+use super::{Database, stop};
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -59,9 +60,20 @@ enum RedisOutage {
 }
 
 impl Serve {
-    pub(super) async fn run(self) -> anyhow::Result<()> {
+    pub(super) async fn run(self) -> anyhow::Result<ExitCode> {
         logs::start(self.log_format, self.log_level);
-        let stop = stop_signal()?;
+        match self.serve().await {
+            // The line that matters most must not be the one that a log collector cannot read.
+            Err(error) if self.log_format == LogFormat::Json => {
+                tracing::error!("{error:#}");
+                Ok(ExitCode::FAILURE)
+            }
+            outcome => outcome.map(|()| ExitCode::SUCCESS),
+        }
+    }
+
+    async fn serve(&self) -> anyhow::Result<()> {
+        let stop = stop::requested()?;
         let (server, secrets) = Server::open(self.config()?).await?;
         show_once(&secrets, server.address());
         tracing::info!("Listening on http://{}", server.address());
@@ -115,25 +127,6 @@ fn show_once(secrets: &NewSecrets, bound: SocketAddr) {
         println!("  curl -i {url}/api/v1/links -H 'Authorization: Bearer {key}' {body}\n");
         println!("The console is at {url}/console and the API reference at {url}/api/docs\n");
     }
-}
-
-/// Listens from the start, so that a signal during set-up is not lost.
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }
 
 fn address(text: &str) -> anyhow::Result<SocketAddr> {
