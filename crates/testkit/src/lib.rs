@@ -18,3 +18,4 @@ pub use nginx::Nginx;
 pub use port::free_port;
 pub use postgres::Postgres;
 pub use redis::Redis;
+pub use server::{Frozen, eventually, signal};

@@ -13,7 +13,7 @@ use crate::certificate::{self, AUTHORITY, CERTIFICATE, KEY};
 use crate::free_port;
 use crate::port::user_id;
 use crate::program::{find, run, try_run};
-use crate::server::{Server, private_folder};
+use crate::server::{Frozen, Server, private_folder};
 
 /// PostgreSQL refuses to run as root, so root runs it as this user and group.
 const NOBODY: u32 = 65_534;
@@ -99,8 +99,13 @@ impl Postgres {
     /// Creates an empty database and returns its URL.
     pub fn create_database(&self) -> String {
         let name = format!("test_{}", self.databases.fetch_add(1, Ordering::Relaxed));
-        run(&mut psql(&self.url(), &format!("CREATE DATABASE {name}")));
+        Self::query(&self.url(), &format!("CREATE DATABASE {name}"));
         self.url_of(&name)
+    }
+
+    /// Runs SQL on the database at `url`, and returns one row a line with `|` between its values.
+    pub fn query(url: &str, sql: &str) -> String {
+        run(&mut psql(url, sql))
     }
 
     /// The PEM file of the authority behind its certificate.
@@ -119,6 +124,16 @@ impl Postgres {
         self.server.restart(|| try_run(&mut psql(&url, "SELECT 1")).is_ok());
     }
 
+    /// Suspends it and all its sessions, with their sockets open, until the returned value is dropped.
+    pub fn freeze(&self) -> Frozen {
+        self.server.freeze_with_children()
+    }
+
+    /// Its log so far.
+    pub fn log(&self) -> String {
+        self.server.log()
+    }
+
     fn url_of(&self, database: &str) -> String {
         format!("postgres://postgres@127.0.0.1:{}/{database}", self.port)
     }
@@ -126,7 +141,7 @@ impl Postgres {
 
 fn psql(url: &str, statement: &str) -> Command {
     let mut psql = program("psql");
-    psql.args(["--no-psqlrc", "--command", statement, url]);
+    psql.args(["--no-psqlrc", "--no-align", "--tuples-only", "--command", statement, url]);
     psql
 }
 

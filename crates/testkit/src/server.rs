@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use crate::program::try_run;
+use crate::program::{find, try_run};
 
 /// Generous, since tests may share a busy machine.
 const PATIENCE: Duration = Duration::from_mins(1);
@@ -53,10 +53,21 @@ impl Server {
     }
 
     pub(crate) fn signal(&self, name: &str) {
-        let id = self.child.as_ref().expect("the server is running").id();
-        // The shell's own `kill` is there even where procps is not installed.
-        let sent = try_run(Command::new("sh").args(["-c", &format!("kill -s {name} {id}")]));
-        sent.expect("a child can be signalled");
+        signal(name, self.id()).expect("a child can be signalled");
+    }
+
+    pub(crate) fn freeze_with_children(&self) -> Frozen {
+        let mut pgrep = Command::new(find("pgrep", "procps", None));
+        // The parent goes first, so that it starts no more children and their ids stay theirs.
+        self.signal("STOP");
+        let children = try_run(pgrep.args(["-P", &self.id().to_string()]));
+        let children: Vec<u32> = children.unwrap_or_default().lines().map(|id| id.parse().unwrap()).collect();
+        children.iter().for_each(|child| drop(signal("STOP", *child)));
+        Frozen(children.into_iter().chain([self.id()]).collect())
+    }
+
+    fn id(&self) -> u32 {
+        self.child.as_ref().expect("the server is running").id()
     }
 
     pub(crate) fn log(&self) -> String {
@@ -70,12 +81,29 @@ impl Drop for Server {
     }
 }
 
+/// Suspended processes, which carry on when this is dropped.
+#[must_use]
+pub struct Frozen(Vec<u32>);
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|id| drop(signal("CONT", *id)));
+    }
+}
+
+/// Sends a signal such as `TERM` to a process.
+pub fn signal(name: &str, id: u32) -> Result<(), String> {
+    // The shell's own `kill` is there even where procps is not installed.
+    try_run(Command::new("sh").args(["-c", &format!("kill -s {name} {id}")])).map(drop)
+}
+
 pub(crate) fn private_folder() -> TempDir {
     TempDir::with_prefix("paceline-test-").expect("the temporary folder is writable")
 }
 
-/// Whether `condition` came to hold in time.
-pub(crate) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+/// Whether `condition` came to hold within a minute.
+#[must_use]
+pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     let deadline = Instant::now() + PATIENCE;
     while !condition() {
         if Instant::now() > deadline {

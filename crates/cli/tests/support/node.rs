@@ -75,8 +75,20 @@ impl Node {
 
     /// Sends a signal such as `TERM`, and waits for the end.
     pub fn stop(&mut self, signal: &str) -> ExitStatus {
-        let sent = Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", self.pid())).status().unwrap();
-        assert!(sent.success());
+        self.signal(signal);
+        self.ending()
+    }
+
+    pub fn signal(&self, signal: &str) {
+        paceline_testkit::signal(signal, self.pid()).unwrap();
+    }
+
+    pub fn ending(&mut self) -> ExitStatus {
+        assert!(
+            paceline_testkit::eventually(|| self.child.try_wait().unwrap().is_some()),
+            "it runs on: {}",
+            self.log()
+        );
         self.child.wait().unwrap()
     }
 
@@ -100,6 +112,9 @@ impl Drop for Node {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+        if std::thread::panicking() {
+            eprintln!("The log of the server on port {}:\n{}", self.port, self.log());
+        }
     }
 }
 

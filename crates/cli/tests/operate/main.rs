@@ -1,0 +1,23 @@
+//! The server as an operator meets it: real processes that are started, stopped, killed and cut off.
+#![cfg(unix)]
+
+mod backup;
+mod caller;
+mod copy;
+mod crashes;
+mod database_outages;
+mod deadlines;
+mod forward_auth;
+mod membership;
+#[path = "../support/node.rs"]
+mod node;
+mod pair;
+mod postgres_access;
+mod pressure;
+mod program;
+mod redis_outages;
+mod sharing;
+mod slow;
+mod start;
+mod stop;
+mod webhooks;
