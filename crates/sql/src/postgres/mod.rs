@@ -15,6 +15,10 @@ pub(crate) const OWN_SCHEMA: &str = r#"
     CREATE TABLE format_version (version BIGINT NOT NULL);
     INSERT INTO format_version VALUES (0);
     CREATE TABLE change_log (position BIGINT PRIMARY KEY, changes TEXT NOT NULL);
-    CREATE FUNCTION contains_folded(haystack TEXT, needle TEXT) RETURNS BOOLEAN LANGUAGE SQL IMMUTABLE PARALLEL SAFE
-        RETURN strpos(lower(haystack COLLATE "default") COLLATE "C", needle) > 0;
+    -- A database's own locale may know the case of ASCII letters only.
+    DO $$ BEGIN EXECUTE format($function$
+        CREATE FUNCTION contains_folded(haystack TEXT, needle TEXT) RETURNS BOOLEAN LANGUAGE SQL IMMUTABLE PARALLEL SAFE
+        RETURN strpos(CASE WHEN octet_length(haystack) = length(haystack) THEN lower(haystack COLLATE "C")
+            ELSE replace(lower(haystack COLLATE %I) COLLATE "C", 'ς', 'σ') END, needle) > 0
+    $function$, COALESCE((SELECT collname FROM pg_collation WHERE collname = 'und-x-icu'), 'default')); END $$;
 "#;

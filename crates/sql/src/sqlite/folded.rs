@@ -1,4 +1,5 @@
 //! `contains_folded(text, lower_case_needle)`. SQLite's own `LIKE` and `lower` know the case of ASCII letters only.
+//! A final sigma counts as a plain one, and the needle must be spelled so, since it may end in the middle of a word.
 
 use std::cell::RefCell;
 
@@ -18,7 +19,7 @@ pub(super) fn register(connection: &rusqlite::Connection) -> rusqlite::Result<()
         if text.is_ascii() {
             folded.extend(text.iter().map(u8::to_ascii_lowercase));
         } else {
-            folded.extend(String::from_utf8_lossy(text).to_lowercase().bytes());
+            folded.extend(String::from_utf8_lossy(text).to_lowercase().replace('ς', "σ").bytes());
         }
         Ok(needle.find(&folded).is_some())
     })
