@@ -119,19 +119,20 @@ impl<'a> Judge<'a> {
         }
         let mut deleted = None;
         if draft.slug_is_chosen {
-            let is_foreign = |holder: &Holder<'_>| holder.id.workspace() != self.workspace;
+            let is_barred =
+                |holder: &Holder<'_>| holder.id.workspace() != self.workspace || holder.state == State::TakenDown;
             match self.holder(&link.domain, &link.slug) {
-                Some(holder) if is_foreign(&holder) || holder.state == State::TakenDown => {
+                Some(holder) if is_barred(&holder) => {
                     return Ok(Verdict::Refused(Conflict::Slug));
                 }
                 Some(holder) if holder.state == State::Live => {
                     return Ok(repeat_of(&holder, Conflict::Slug));
                 }
                 Some(holder) => deleted = Some(holder.id),
-                // Visits to this slug reach the lower-case one today, and are not another workspace's to take.
+                // Visits to this slug reach the lower-case one today, so it is barred when that one is.
                 None if self
                     .holder(&link.domain, &slug::lower_case(&link.slug))
-                    .is_some_and(|holder| is_foreign(&holder)) =>
+                    .is_some_and(|holder| is_barred(&holder)) =>
                 {
                     return Ok(Verdict::Refused(Conflict::Slug));
                 }

@@ -24,17 +24,22 @@ impl Core {
 
     /// The live link, in any workspace, that a visit to `short_url` would find.
     pub async fn link_at(&self, short_url: &str) -> Result<Option<OwnedLink>> {
-        let with_scheme = if short_url.contains("://") { short_url.to_owned() } else { format!("http://{short_url}") };
-        let url = Url::parse(&with_scheme)
+        let short_url = short_url.trim();
+        let has_scheme = short_url.split_once("://").is_some_and(|(start, _)| !start.contains('/'));
+        let url = Url::parse(&if has_scheme { short_url.to_owned() } else { format!("http://{short_url}") })
             .map_err(|_| bad_parameter("short_url", "must be a URL, such as https://go.example.com/promo."))?;
         let domain = self.hosts().await?.domain_of(url.host_str().unwrap_or_default()).to_owned();
         let slugs = slug::meanings(url.path().trim_start_matches('/'));
-        let found = self.db.read(lanes::OPERATOR, move |tx| queries::first_at(tx, &domain, &slugs)).await?;
+        let found = self.db.read(lanes::OPERATOR, move |tx| match queries::first_at(tx, &domain, &slugs)? {
+            // A deleted workspace's links stay as they were until they are erased.
+            Some(link) if link.state == State::Live && workspaces::exists(tx, link.id.workspace())? => Ok(Some(link)),
+            _ => Result::<_>::Ok(None),
+        });
         let owned = |record: Record| OwnedLink {
             workspace_id: record.id.workspace().to_string(),
             link: record.into_link(&self.origin),
         };
-        Ok(found.filter(|record| record.state == State::Live).map(owned))
+        Ok(found.await?.map(owned))
     }
 
     /// A page, newest first. Ids rise in commit order, so writes between two pages cause no gap and no repeat.
@@ -78,7 +83,7 @@ impl Filter {
                 ));
             }
         }
-        let search = query.search.unwrap_or_default().to_lowercase();
+        let search = query.search.unwrap_or_default().to_lowercase().replace('ς', "σ");
         Ok(Self { workspace, size: size as usize, before, tag: query.tag, search, external_id: query.external_id })
     }
 

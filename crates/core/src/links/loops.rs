@@ -27,7 +27,7 @@ pub(super) fn would_loop<'a>(
     // Two workspaces could each close half of a loop at once.
     tx.lock("link_chains")?;
     let mut destination = link.url.clone();
-    for _ in 0..LONGEST_CHAIN {
+    for _ in 0..=LONGEST_CHAIN {
         let Ok(url) = Url::parse(&destination) else { return Ok(false) };
         let Some(domain) = hosts.domain_serving(&url) else { return Ok(false) };
         let mut next = None;

@@ -7,5 +7,5 @@ mod summary;
 pub(crate) use allowance::Ledger;
 pub(crate) use delete::erase_some_links;
 pub(crate) use manage::create;
-pub(crate) use queries::{COLUMNS, find, last_link, lock, read};
+pub(crate) use queries::{COLUMNS, exists, find, last_link, lock, read};
 pub use summary::WorkspaceSummary;

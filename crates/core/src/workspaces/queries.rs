@@ -22,6 +22,10 @@ pub(crate) fn find(tx: &mut Tx<'_>, id: WorkspaceId) -> Result<Workspace> {
     select(tx, id, "")
 }
 
+pub(crate) fn exists(tx: &mut Tx<'_>, id: WorkspaceId) -> Result<bool> {
+    Ok(tx.scalar("SELECT COUNT(*) FROM workspaces WHERE id = $1", &params![id])?)
+}
+
 /// Makes this transaction the only one that changes the workspace's keys, links, domains or webhooks.
 pub(crate) fn lock(tx: &mut Tx<'_>, id: WorkspaceId) -> Result<Workspace> {
     select(tx, id, " FOR UPDATE")
