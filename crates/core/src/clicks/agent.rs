@@ -7,7 +7,7 @@ use regex::Regex;
 /// The general rules and older names come from the `isbot` crate, and today's crawlers from the list beside this file.
 static BOTS: LazyLock<(isbot::Bots, Regex)> = LazyLock::new(|| {
     let patterns = include_str!("crawlers.txt").lines().filter(|line| !line.is_empty() && !line.starts_with("# "));
-    let any = patterns.chain(PREVIEWS).collect::<Vec<_>>().join("|");
+    let any = patterns.chain(PREVIEWS).chain(SCRIPTS).collect::<Vec<_>>().join("|");
     (isbot::Bots::default(), Regex::new(&any).expect("the tests compile this list"))
 });
 
@@ -17,12 +17,28 @@ const LOOKALIKES: [&str; 5] = ["CUBOT", "Cubot", "ViewSonic", "SogouMobileBrowse
 /// Link previews that neither list has.
 const PREVIEWS: [&str; 4] = ["Cardyb", "kakaotalk-scrap", "Mattermost-Bot", "^Signal"];
 
+/// Languages' own HTTP clients that neither list has.
+const SCRIPTS: [&str; 8] = ["^node$", "^undici", "^Deno/", "^Bun/", "^Ruby$", "^Dart/", "^HTTPie/", "PowerShell/"];
+
+/// Apps that open links in a view of their own.
+const APPS: [&str; 12] = [
+    "FBAN/",
+    "FBAV/",
+    "GSA/",
+    "Instagram",
+    " Line/",
+    "LinkedInApp",
+    "MicroMessenger",
+    "musical_ly",
+    "[Pinterest/",
+    "Snapchat",
+    "Twitter for",
+    "; wv)",
+];
+
 /// The first match wins, since every browser also names those that it descends from.
 const BROWSERS: [(&str, &[&str]); 10] = [
-    (
-        "In-app",
-        &["FBAN/", "FBAV/", "Instagram", "musical_ly", "Snapchat", "LinkedInApp", "MicroMessenger", " Line/", "; wv)"],
-    ),
+    ("In-app", &APPS),
     ("Edge", &["Edg/", "EdgA/", "EdgiOS/", "Edge/"]),
     ("Opera", &["OPR/", "OPT/", "Opera"]),
     ("Samsung Internet", &["SamsungBrowser/"]),
