@@ -10,7 +10,7 @@ use super::{deliveries, outbox, schedule};
 use crate::{Core, DeliveryId, Result, WebhookId, lanes};
 
 /// After this another node may send, so a dead node holds nothing up for long.
-const CLAIM_TIME: Duration = Duration::from_secs(30);
+pub(super) const CLAIM_TIME: Duration = Duration::from_secs(30);
 const GONE: u16 = 410;
 
 /// A delivery that only this node is sending, until its claim lapses.

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use paceline_api::{Delivery, DeliveryStatus, EventType};
 use paceline_sql::{Error, Row, Tx, params};
 
+use super::attempt::CLAIM_TIME;
 use super::manage::{lock, own};
 use super::outbox::Events;
 use crate::ids::random_id;
@@ -26,7 +27,7 @@ impl Core {
             .await
     }
 
-    /// Sends a delivery again at once, with its id and a full set of attempts. This also enables a disabled webhook.
+    /// Sends a delivery again, with its id and a full set of attempts. This also enables a disabled webhook.
     pub async fn replay_delivery(
         &self,
         workspace: WorkspaceId,
@@ -43,7 +44,9 @@ impl Core {
                 lock(tx, webhook)?;
                 let delivery =
                     tx.optional(&sql, &params![id, webhook, now], read)?.ok_or_else(DeliveryId::not_found)?;
-                tx.execute("UPDATE webhooks SET due_at = 0, disabled_at = NULL WHERE id = $1", &params![webhook])?;
+                // A long `Retry-After` ends, since the owner knows better. A node's claim is shorter, and stands.
+                let wake = "UPDATE webhooks SET due_at = 0, disabled_at = NULL, held_until = LEAST(held_until, $2) WHERE id = $1";
+                tx.execute(wake, &params![webhook, now + CLAIM_TIME])?;
                 Ok(delivery)
             })
             .await

@@ -1,6 +1,8 @@
 //! Events go into a webhook's outbox in the transaction that causes them, and leave it in deliveries of up to 1,000.
 
 mod attempt;
+#[cfg(test)]
+mod backlog_tests;
 mod deliveries;
 mod manage;
 mod outbox;

@@ -75,7 +75,7 @@ impl Subscribers {
         if row.count > 0 { self.store(tx, event_type, &row) } else { Ok(()) }
     }
 
-    fn store(&self, tx: &mut Tx<'_>, event_type: EventType, row: &Events) -> Result<()> {
+    pub(super) fn store(&self, tx: &mut Tx<'_>, event_type: EventType, row: &Events) -> Result<()> {
         let grow = "UPDATE webhooks SET last_position = last_position + 1, outbox_events = outbox_events + $2, outbox_bytes = outbox_bytes + $3, due_at = 0
             WHERE id = $1 AND disabled_at IS NULL RETURNING last_position, outbox_events, outbox_bytes";
         let insert = "INSERT INTO outbox (webhook_id, event_type, position, events, bytes, data) VALUES ($1, $2, $3, $4, $5, $6)";

@@ -53,7 +53,7 @@ pub(super) async fn list_deliveries(
 
 /// Send a delivery again
 ///
-/// It keeps its id. This also enables a webhook that a 410 disabled.
+/// It keeps its id, and is sent within 30 seconds. This also enables a webhook that a 410 disabled.
 #[utoipa::path(post, path = "/api/v1/webhooks/{id}/deliveries/{delivery_id}/replay", tag = "Webhooks", responses(
     (status = 202, description = "It is pending again.", body = Delivery),
 ))]

@@ -67,7 +67,9 @@ impl Sender {
 
 fn wait(retry_after: &str) -> Option<Duration> {
     let until_date = || httpdate::parse_http_date(retry_after).ok()?.duration_since(SystemTime::now()).ok();
-    retry_after.parse().ok().map(Duration::from_secs).or_else(until_date)
+    // As a float, so that a fraction or a number of any length is still heeded.
+    let seconds = retry_after.parse::<f64>().ok().filter(|seconds| *seconds >= 0.0);
+    seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)).or_else(until_date)
 }
 
 /// The deepest cause, which is the useful one and does not quote the URL with its secrets.
