@@ -74,6 +74,7 @@ impl std::fmt::Debug for MintedKey {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewKey {
+    #[schema(min_length = 1, max_length = 200)]
     pub name: String,
     /// Defaults to every scope that the caller has.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -27,23 +27,28 @@ pub struct Link {
 #[serde(deny_unknown_fields)]
 pub struct NewLink {
     /// The destination: http or https, up to 32,768 bytes.
-    #[schema(example = "https://example.com/launch")]
+    #[schema(max_length = 32_768, example = "https://example.com/launch")]
     pub url: String,
     /// Up to 190 letters, digits, `-`, `_` and inner `.`. Defaults to 7 random characters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(min_length = 1)]
     pub slug: Option<String>,
     /// One of the workspace's own domains.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(max_length = 2_048)]
     pub title: Option<String>,
+    /// Each is one line of up to 255 characters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(max_items = 100)]
     pub tags: Option<Vec<String>>,
     /// From this time on the link answers 410.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Timestamp>,
     /// Your own name for the link. Sending it again with the same `url` returns the existing link.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(min_length = 1, max_length = 255)]
     pub external_id: Option<String>,
     /// Append the visitor's query to the destination's. Off by default, since it breaks signed URLs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,19 +72,19 @@ impl NewLink {
 #[serde(deny_unknown_fields)]
 pub struct LinkPatch {
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
+    #[schema(nullable = false, max_length = 32_768)]
     pub url: Option<String>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<String>)]
+    #[schema(value_type = Option<String>, max_length = 2_048)]
     pub title: Option<Option<String>>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Vec<String>>)]
+    #[schema(value_type = Option<Vec<String>>, max_items = 100)]
     pub tags: Option<Option<Vec<String>>>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Timestamp>)]
     pub expires_at: Option<Option<Timestamp>>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<String>)]
+    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     pub external_id: Option<Option<String>>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]

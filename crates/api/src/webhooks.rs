@@ -48,7 +48,7 @@ pub struct Webhook {
     pub disabled_at: Option<Timestamp>,
     /// Events that wait for delivery.
     pub backlog: u64,
-    /// Events that were dropped because the backlog was full.
+    /// Events that were dropped because the backlog was full, or left the log as failed.
     pub dropped: u64,
 }
 

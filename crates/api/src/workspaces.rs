@@ -18,6 +18,7 @@ pub struct Workspace {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewWorkspace {
+    #[schema(min_length = 1, max_length = 200)]
     pub name: String,
     pub plan: String,
 }
@@ -27,6 +28,7 @@ pub struct NewWorkspace {
 #[serde(deny_unknown_fields)]
 pub struct WorkspacePatch {
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(min_length = 1, max_length = 200)]
     pub name: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,

@@ -69,7 +69,8 @@ fn explain(error: &serde_json::Error, field: Option<String>) -> ApiError {
         if said.starts_with("invalid type") {
             (field.clone(), format!("`{field}` has an {said}."))
         } else if field.ends_with("_at") {
-            return ApiError::invalid_field(&field, "must be an RFC 3339 time, such as 2027-01-31T09:00:00Z.");
+            let rule = "must be an RFC 3339 time before 9999-12-30, with its zone, such as 2027-01-31T09:00:00Z.";
+            return ApiError::invalid_field(&field, rule);
         } else {
             return ApiError::invalid_field(&field, format!("cannot be used: {said}."));
         }

@@ -26,8 +26,10 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
         let parameters = serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()));
         serde_path_to_error::deserialize(parameters).map(Self).map_err(|error| {
-            let message = format!("The query cannot be read: {}. Correct it.", shortened(&error.to_string()));
-            let field = field_at(&error).map(Into::into);
+            let said = shortened(&error.to_string());
+            // A parameter that is missing or given twice is named only in the text.
+            let field = field_at(&error).or_else(|| Some(said.split('`').nth(1)?.to_owned())).map(Into::into);
+            let message = format!("The query cannot be read: {said}. Correct it.");
             ApiError { field, ..ApiError::new(ErrorCode::InvalidRequest, message) }.into()
         })
     }

@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 use axum::{Extension, Router};
 use paceline_api::ErrorCode::{
-    ExternalIdConflict, IdempotencyMismatch, InUse, InvalidField, InvalidSlug, InvalidUrl, KeyLimit, LinkAllowance,
-    MethodNotAllowed, NotFound, SlugTaken, Unavailable,
+    ExternalIdConflict, IdempotencyMismatch, InUse, InvalidSlug, InvalidUrl, KeyLimit, LinkAllowance, MethodNotAllowed,
+    NotFound, SlugTaken, TooLarge, Unavailable,
 };
 use paceline_api::Scope::{AnalyticsRead, KeysManage, LinksRead, LinksWrite, WebhooksManage};
 use utoipa_axum::routes;
@@ -53,7 +53,7 @@ fn keyed() -> Table {
         .scoped(LinksRead, routes!(links::link_qr_code), &[])
         .scoped(AnalyticsRead, routes!(reports::link_clicks), &[])
         .scoped(AnalyticsRead, routes!(reports::workspace_clicks), &[])
-        .scoped(AnalyticsRead, routes!(reports::usage), &[NotFound])
+        .scoped(AnalyticsRead, routes!(reports::usage), &[NotFound, TooLarge])
         .scoped(KeysManage, routes!(keys::list_keys), &[])
         .scoped(KeysManage, routes!(keys::mint_key), &[KeyLimit])
         .scoped(KeysManage, routes!(keys::rotate_key), &[])
@@ -82,7 +82,7 @@ fn admin() -> Table {
         .add(routes!(domains::list_domains), &[])
         .add(routes!(domains::add_domain), &[InUse])
         .add(routes!(domains::remove_domain), &[InUse])
-        .add(routes!(links::find_link), &[InvalidField])
+        .add(routes!(links::find_link), &[])
         .add(routes!(links::take_down_link), &[])
         .add(routes!(metrics::metrics), &[])
 }

@@ -22,6 +22,9 @@ const BUDGET_HEADERS: [(&str, &str, &str); 5] = [
 const RETRY_AFTER: (&str, &str, &str) =
     ("Retry-After", "integer", "Seconds to wait before trying again. A 429 with `minimal` headers has none.");
 
+const REPLAYED: (&str, &str, &str) =
+    ("Idempotent-Replayed", "boolean", "Present when this is the answer to an earlier request with the same key.");
+
 const TAGS: [(&str, &str); 8] = [
     ("Links", "Create, find, change and delete short links."),
     ("Budget", "What the calling key may do, and forward auth for another API."),
@@ -61,7 +64,7 @@ fn build() -> Value {
     ApiError::schemas(&mut of_errors);
     schemas.extend(of_errors);
     let header = |(name, kind, text)| (name, json!({"description": text, "schema": {"type": kind}}));
-    let headers: BTreeMap<_, _> = BUDGET_HEADERS.into_iter().chain([RETRY_AFTER]).map(header).collect();
+    let headers: BTreeMap<_, _> = BUDGET_HEADERS.into_iter().chain([RETRY_AFTER, REPLAYED]).map(header).collect();
     json!({
         "openapi": "3.1.0",
         "info": {
@@ -96,6 +99,7 @@ fn complete(mut operation: Value, entry: &Entry, credential: Credential) -> Valu
         .map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}))
         .chain(operation["parameters"].as_array().into_iter().flatten().cloned())
         .collect();
+    let is_repeatable = parameters.iter().any(|parameter| parameter["name"] == "Idempotency-Key");
     operation["parameters"] = parameters.into();
     let errors = errors(&operation, entry, credential);
     for codes in errors.chunk_by(|one, next| one.status() == next.status()) {
@@ -107,7 +111,12 @@ fn complete(mut operation: Value, entry: &Entry, credential: Credential) -> Valu
     }
     for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
         let budget = BUDGET_HEADERS.iter().filter(|_| credential == Credential::Key && status != "401");
-        for (name, ..) in budget.chain([&RETRY_AFTER].into_iter().filter(|_| status == "429" || status == "503")) {
+        let other = match status.as_str() {
+            "429" | "503" => Some(&RETRY_AFTER),
+            "200" | "201" if is_repeatable => Some(&REPLAYED),
+            _ => None,
+        };
+        for (name, ..) in budget.chain(other) {
             response["headers"][name] = json!({"$ref": format!("#/components/headers/{name}")});
         }
     }
