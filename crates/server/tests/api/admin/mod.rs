@@ -1,0 +1,7 @@
+//! `/api/admin/` and `/api/metrics`.
+
+mod domains;
+mod links;
+mod metrics;
+mod plans;
+mod workspaces;

@@ -1,0 +1,4 @@
+//! Malformed and oversized requests.
+
+mod json;
+mod limits;

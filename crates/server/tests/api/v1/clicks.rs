@@ -1,0 +1,123 @@
+use std::time::Duration;
+
+use http::Method;
+use serde_json::{Value, json};
+
+use crate::rig::{BROWSER, COUNTRY_HEADER, TestApp, column, fields, items, link_path, on_both, race, settles_at};
+
+on_both!(
+    a_report_breaks_people_down_and_keeps_bots_apart,
+    a_span_is_whole_days_and_the_workspace_sums_its_links,
+    counts_are_exact_under_parallel_visits_and_over_a_clean_restart,
+    invented_referrers_cannot_grow_a_day_without_bound,
+    a_country_header_counts_only_if_the_operator_names_it,
+);
+
+async fn promo(app: &TestApp, clicks: u64) -> (String, String) {
+    let path = link_path(&app.first_key.link(json!({"slug": "promo", "clicks": clicks})).await);
+    (format!("{path}/clicks"), path)
+}
+
+fn named(counts: &[(&str, u64)]) -> Value {
+    counts.iter().map(|(name, clicks)| json!({"name": name, "clicks": clicks})).collect()
+}
+
+async fn a_report_breaks_people_down_and_keeps_bots_apart(app: &TestApp) {
+    let (report, link) = promo(app, 100).await;
+    for (referrer, country) in [
+        ("https://News.example/story?id=1", "de"),
+        ("http://user@news.example:8080/", "DE"),
+        ("android-app://com.slack/", "FR"),
+        ("http://192.0.2.1/", "XX"),
+        ("<script>", "é"),
+    ] {
+        app.visit("/promo").header("referer", referrer).header(COUNTRY_HEADER, country).await.expect(302);
+    }
+    for (name, value) in [("sec-purpose", "prefetch;prerender"), ("purpose", "prefetch"), ("x-purpose", "preview")] {
+        app.visit("/promo").header(name, value).header("referer", "https://bots.example/").await.expect(302);
+    }
+    app.anyone.call(Method::HEAD, "/promo").header("user-agent", BROWSER).await.expect(302);
+    app.first_key.patch(&link, json!({"expires_at": "2020-01-01T00:00:00Z"})).await.expect(200);
+    app.visit("/promo").await.expect(410);
+    app.restart().await;
+
+    let expected = json!({
+        "total": 5,
+        "bots": 3,
+        "by_day": [{"day": "2027-03-10", "clicks": 5, "bots": 3}],
+        "by_referrer": named(&[("(direct)", 2), ("news.example", 2), ("com.slack", 1)]),
+        "by_browser": named(&[("Firefox", 5)]),
+        "by_device": named(&[("desktop", 5)]),
+        "by_country": named(&[("(unknown)", 2), ("DE", 2), ("FR", 1)]),
+    });
+    assert_eq!(app.first_key.read(&report).await, expected);
+    assert_eq!(app.first_key.read(&link).await["clicks"], 105);
+}
+
+async fn a_span_is_whole_days_and_the_workspace_sums_its_links(app: &TestApp) {
+    let ((report, _), key) = (promo(app, 0).await, &app.first_key);
+    let other = key.link(json!({"slug": "other"})).await;
+    assert_eq!(fields(&key.read(&report).await, &["total", "by_day", "by_referrer"]), json!([0, [], []]));
+    for (wait, visits) in [(12 * 3_600_000 - 1, 1), (1, 2), (48 * 3_600_000, 4)] {
+        app.advance(Duration::from_millis(wait));
+        race(visits, |_| app.visit("/promo")).await;
+    }
+    app.visit("/other").await.expect(302);
+    key.delete(&link_path(&other)).await.expect(204);
+    app.restart().await;
+
+    assert_eq!(column(&key.read(&report).await["by_day"], "day"), json!(["2027-03-10", "2027-03-11", "2027-03-13"]));
+    for (span, total) in [
+        ("from=2027-03-11", 6),
+        ("to=2027-03-11", 3),
+        ("from=2027-03-11&to=2027-03-11", 2),
+        ("to=2027-03-10T20:00:00-05:00", 3),
+        ("from=0001-01-01&to=9999-12-31", 7),
+        ("from=2030-01-01", 0),
+    ] {
+        assert_eq!(key.read(&format!("{report}?{span}")).await["total"], total, "{span}");
+    }
+    for span in ["from=03/10/2027", "from=2027-03-11&to=2027-03-10"] {
+        key.get(&format!("{report}?{span}")).await.refused_in(400, "invalid_request", "from");
+    }
+    assert_eq!(key.read("/api/v1/clicks").await["total"], 8);
+    assert_eq!(app.key().await.read("/api/v1/clicks").await["total"], 0);
+}
+
+async fn counts_are_exact_under_parallel_visits_and_over_a_clean_restart(app: &TestApp) {
+    let key = app.key().await;
+    let link = link_path(&key.link(json!({"slug": "promo"})).await);
+    let visit_200_times = async || {
+        for _ in 0..5 {
+            race(40, |_| app.visit("/promo")).await;
+        }
+    };
+    visit_200_times().await;
+    settles_at(json!(200), async || key.read(&link).await["clicks"].take()).await;
+    visit_200_times().await;
+    app.restart().await;
+    visit_200_times().await;
+    app.restart().await;
+    assert_eq!(key.read(&link).await["clicks"], 600);
+    assert_eq!(key.read("/api/v1/clicks").await["total"], 600);
+}
+
+async fn invented_referrers_cannot_grow_a_day_without_bound(app: &TestApp) {
+    let (report, _) = promo(app, 0).await;
+    for round in 0..6 {
+        race(50, |index| app.visit("/promo").header("referer", &format!("https://{round}-{index}.example/"))).await;
+        if round % 3 == 2 {
+            app.restart().await;
+        }
+    }
+    let referrers = app.first_key.read(&report).await["by_referrer"].take();
+    assert_eq!((items(&referrers).len(), &referrers[200]), (201, &json!({"name": "(other)", "clicks": 100})));
+}
+
+async fn a_country_header_counts_only_if_the_operator_names_it(app: &TestApp) {
+    let (report, _) = promo(app, 0).await;
+    app.restart_with(|config| config.country_header = None).await;
+    app.visit("/promo").header(COUNTRY_HEADER, "DE").header("cf-ipcountry", "DE").await.expect(302);
+    app.restart().await;
+    assert_eq!(app.first_key.read(&report).await["by_country"], named(&[("(unknown)", 1)]));
+}

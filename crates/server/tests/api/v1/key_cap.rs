@@ -1,0 +1,50 @@
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::rig::{Answer, Call, Caller, TestApp, on_both, race};
+
+on_both!(
+    racing_mints_fill_exactly_the_cap,
+    an_ended_key_holds_its_place_for_a_window_against_self_service_only,
+    after_a_downgrade_keys_keep_working_and_none_is_added,
+);
+
+fn mint(key: &Caller) -> Call {
+    key.post("/api/v1/keys", json!({"name": "more"}))
+}
+
+async fn racing_mints_fill_exactly_the_cap(app: &TestApp) {
+    let key = app.key_with(json!({"max_keys": 5})).await;
+    let answers =
+        race(32, |index| if index % 2 == 0 { mint(&key) } else { app.mint(&key, json!({"name": "x"})) }).await;
+    assert_eq!(Answer::tally(&answers, [201, 403]), [4, 28]);
+    assert_eq!(mint(&key).await.refused(403, "key_limit")["limit"], 5);
+}
+
+async fn an_ended_key_holds_its_place_for_a_window_against_self_service_only(app: &TestApp) {
+    let key = app.key_on("starter").await;
+    app.key_beside(&key, json!({"name": "brief", "expires_at": app.time_in(Duration::from_secs(1))})).await;
+    let revoked = app.key_beside(&key, json!({"name": "revoked"})).await;
+    app.advance(Duration::from_secs(1));
+    key.delete(&format!("/api/v1/keys/{}", revoked.key_id)).await.expect(204);
+    app.key_beside(&key, json!({"name": "by the operator"})).await;
+
+    app.advance(Duration::from_millis(59_999));
+    mint(&key).await.refused(403, "key_limit");
+    app.advance(Duration::from_millis(1));
+    mint(&key).await.expect(201);
+    mint(&key).await.refused(403, "key_limit");
+}
+
+async fn after_a_downgrade_keys_keep_working_and_none_is_added(app: &TestApp) {
+    let key = app.key_on("starter").await;
+    let second = app.key_beside(&key, json!({"name": "second"})).await;
+    app.edit_workspace(&key, json!({"plan": "free"})).await;
+    assert_eq!((key.spend_all().await, second.spend_all().await), (3, 3));
+    for revoked in [&key, &second] {
+        app.mint(&key, json!({"name": "x"})).await.refused(403, "key_limit");
+        app.admin.delete(&format!("/api/admin/keys/{}", revoked.key_id)).await.expect(204);
+    }
+    app.mint(&key, json!({"name": "x"})).await.expect(201);
+}

@@ -1,0 +1,8 @@
+mod bulk;
+mod create;
+mod edit;
+mod idempotency;
+mod list;
+mod loops;
+mod qr;
+mod slugs;

@@ -1,0 +1,4 @@
+//! `/{slug}`.
+
+mod agents;
+mod redirects;
