@@ -2,6 +2,7 @@ mod create;
 mod destination;
 mod draft;
 mod edit;
+mod everywhere;
 mod idempotency;
 mod judge;
 mod list;
@@ -13,6 +14,7 @@ mod slug;
 
 pub use create::{Batch, Created};
 pub(crate) use destination::parse as parse_url;
+pub use everywhere::Found;
 pub use idempotency::Idempotency;
 pub(crate) use idempotency::forget_old_idempotency_keys;
 pub(crate) use queries::{any_on_domain, by_ids, erase, live};

@@ -3,11 +3,13 @@
 mod batch;
 mod meter;
 mod report;
+mod totals;
 
 pub(crate) use batch::{UsageBatch, forget_old_hours};
 pub use meter::Meter;
 pub(crate) use meter::Meters;
 pub use report::RecentUse;
+pub use totals::RecentTotals;
 
 use jiff::Timestamp;
 

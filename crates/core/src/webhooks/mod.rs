@@ -27,6 +27,6 @@ fn types_in(bits: i64) -> Vec<EventType> {
 }
 
 /// Whether 80% of a budget or an allowance is used.
-pub(crate) fn is_low(used: u64, limit: u64) -> bool {
+pub fn is_low(used: u64, limit: u64) -> bool {
     limit > 0 && used * 5 >= limit * 4
 }
