@@ -3,12 +3,15 @@
 mod admission;
 mod app;
 mod config;
+mod console;
 mod cors;
 mod dispatch;
+mod docs;
 mod input;
 mod jobs;
 mod listener;
 mod metrics;
+mod pages;
 mod qr;
 mod redirect;
 mod reply;

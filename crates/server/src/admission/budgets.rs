@@ -48,6 +48,15 @@ impl Budgets {
         }
     }
 
+    /// Reads a key's budget without spending it. `None` while Redis is out of reach, when no node knows the whole.
+    pub(crate) async fn peek(&self, key: KeyId, limit: &RateLimit) -> Option<Decision> {
+        let quota = quota(limit).ok()?;
+        match self {
+            Self::Memory(store) => Some(store.peek(&key, &quota)),
+            Self::Redis(store) => store.peek(&key.to_string(), &quota).await.ok().filter(|_| store.health().sharing),
+        }
+    }
+
     pub(super) fn of(&self, key: KeyId, limit: &RateLimit) -> Reply<Budget> {
         let quota = quota(limit).map_err(Refusal::internal)?;
         let style = match limit.headers {

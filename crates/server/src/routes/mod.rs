@@ -24,10 +24,12 @@ use utoipa_axum::routes;
 
 pub(crate) use self::check::{CHECK_PATH, check};
 pub(crate) use self::create::REPLAYED;
+pub(crate) use self::spec::SPEC;
 use self::table::Table;
 use crate::admission::Caller;
 use crate::app::App;
 use crate::reply::Refusal;
+use crate::{console, docs, pages};
 
 /// The admitted key.
 type Calling = Extension<Arc<Caller>>;
@@ -99,7 +101,8 @@ impl Routers {
         let finish = |router: Router<Arc<App>>| {
             router.fallback(no_route).method_not_allowed_fallback(wrong_method).with_state(app.clone())
         };
-        Self { public: finish(public().router), keyed: finish(keyed().router), admin: finish(admin().router) }
+        let public = public().router.merge(console::router(app)).merge(docs::router()).merge(pages::assets());
+        Self { public: finish(public), keyed: finish(keyed().router), admin: finish(admin().router) }
     }
 }
 

@@ -1,0 +1,108 @@
+//! Signing in with the admin token, and the cookie that stands for it afterwards.
+
+use askama::Template;
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use http::header::{COOKIE, ORIGIN, SET_COOKIE};
+use http::{HeaderMap, Method};
+use paceline_api::ApiError;
+use paceline_core::Core;
+use serde::Deserialize;
+use url::{Position, Url};
+
+use super::HOME;
+use super::form::Form;
+use super::paging::address;
+use crate::admission::is_admin_token;
+use crate::app::{App, AppState};
+use crate::input::Query;
+use crate::reply::Reply;
+
+pub(super) const SIGN_IN: &str = "/console/sign-in";
+const COOKIE_START: &str = "paceline_session=";
+
+#[derive(Template)]
+#[template(path = "console/sign_in.html")]
+struct SignIn<'a> {
+    form: &'a Form,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Onward {
+    next: Option<String>,
+}
+
+pub(super) async fn require(State(app): AppState, request: Request, next: Next) -> Reply<Response> {
+    if let Some(session) = session(request.headers())
+        && app.core.is_live_session(session).await?
+    {
+        return Ok(next.run(request).await);
+    }
+    let wanted = request.uri().path_and_query().map(|target| target.as_str());
+    let wanted = wanted.filter(|wanted| request.method() == Method::GET && *wanted != HOME);
+    Ok(Redirect::to(&address(SIGN_IN, &[("next", wanted.unwrap_or_default())])).into_response())
+}
+
+pub(super) async fn sign_in(
+    State(app): AppState,
+    Query(onward): Query<Onward>,
+    headers: HeaderMap,
+    mut form: Form,
+) -> Response {
+    if form.is_posted() {
+        match start(&app, &headers, form.text("token")).await {
+            Ok(session) => {
+                let cookie = cookie(&app, &headers, &session, Core::SESSION_LIFETIME.as_secs());
+                let page = onward.next.as_deref().and_then(within_console);
+                return ([(SET_COOKIE, cookie)], Redirect::to(page.as_deref().unwrap_or(HOME))).into_response();
+            }
+            Err(refusal) => form.refuse(refusal),
+        }
+    }
+    form.show(&SignIn { form: &form })
+}
+
+pub(super) async fn sign_out(State(app): AppState, headers: HeaderMap) -> Reply<Response> {
+    if let Some(session) = session(&headers)
+        && app.core.is_live_session(session).await?
+    {
+        app.core.end_session(session).await?;
+    }
+    Ok(([(SET_COOKIE, cookie(&app, &headers, "", 0))], Redirect::to(SIGN_IN)).into_response())
+}
+
+async fn start(app: &App, headers: &HeaderMap, token: &str) -> Reply<String> {
+    let is_local = |page: &Url| matches!(page.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let origin = app.core.origin();
+    if origin.is_https() && posted_from(headers).is_some_and(|page| page.scheme() == "http" && !is_local(&page)) {
+        let rule = format!("opens no session over plain http, where the cookie would be lost. Use {origin}{HOME}.");
+        return Err(ApiError::invalid_field("token", rule).into());
+    }
+    if !is_admin_token(app, token.as_bytes()).await {
+        return Err(ApiError::invalid_field("token", "is not right. An API key does not work here.").into());
+    }
+    Ok(app.core.start_session().await?)
+}
+
+fn session(headers: &HeaderMap) -> Option<&[u8]> {
+    let mut cookies = headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    cookies.find_map(|cookie| cookie.trim_ascii().strip_prefix(COOKIE_START.as_bytes()))
+}
+
+/// `Lax` lets a link in an alert open the console. No `GET` changes anything.
+fn cookie(app: &App, headers: &HeaderMap, session: &str, seconds: u64) -> String {
+    let is_https = app.core.origin().is_https() || posted_from(headers).is_some_and(|page| page.scheme() == "https");
+    let secure = if is_https { "; Secure" } else { "" };
+    format!("{COOKIE_START}{session}; Path={HOME}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
+}
+
+fn posted_from(headers: &HeaderMap) -> Option<Url> {
+    headers.get(ORIGIN)?.to_str().ok()?.parse().ok()
+}
+
+/// Judged as a browser would resolve it, since `/console/../x` is a short link and can lead anywhere.
+fn within_console(page: &str) -> Option<String> {
+    let resolved = Url::parse("http://localhost").ok()?.join(page).ok().filter(|url| url.scheme() == "http")?;
+    (resolved.path_segments()?.next() == Some("console")).then(|| resolved[Position::BeforePath..].to_owned())
+}

@@ -1,0 +1,115 @@
+//! Numbers, times and limits as people read them. They are methods, since that is what templates call most simply.
+
+use jiff::Timestamp;
+use paceline_api::{Algorithm, Plan, RateLimit};
+
+const UNITS: [(u64, &str); 4] = [(86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second")];
+
+pub(crate) trait Count: Copy + ToString {
+    /// Such as `25,000`.
+    fn grouped(self) -> String {
+        let mut digits = self.to_string();
+        (1..digits.len()).rev().skip(2).step_by(3).for_each(|place| digits.insert(place, ','));
+        digits
+    }
+
+    /// Such as `1 key` or `3 keys`.
+    fn of(self, noun: &str) -> String {
+        let count = self.grouped();
+        format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+    }
+}
+
+impl Count for u32 {}
+impl Count for u64 {}
+impl Count for usize {}
+
+pub(crate) trait Moment {
+    fn day(&self) -> String;
+    fn minute(&self) -> String;
+}
+
+impl Moment for Timestamp {
+    fn day(&self) -> String {
+        self.strftime("%-d %b %Y").to_string()
+    }
+
+    fn minute(&self) -> String {
+        self.strftime("%-d %b %Y, %H:%M UTC").to_string()
+    }
+}
+
+/// A wait, rounded up to a unit of which it holds at least two.
+pub(crate) fn span(seconds: u64) -> String {
+    let (size, unit) = UNITS.into_iter().find(|(size, _)| seconds >= 2 * size).unwrap_or(UNITS[3]);
+    seconds.div_ceil(size).of(unit)
+}
+
+/// A plan's terms.
+pub(crate) trait Terms {
+    fn budget(&self) -> String;
+    fn counting(&self) -> String;
+    fn key_cap(&self) -> String;
+    fn link_cap(&self) -> String;
+}
+
+impl Terms for Plan {
+    fn budget(&self) -> String {
+        match self.rate_limit {
+            _ if !self.has_api_access() => "No API access".to_owned(),
+            None => cap(None),
+            Some(limit) => rate(limit),
+        }
+    }
+
+    fn counting(&self) -> String {
+        let Some(limit) = self.rate_limit.filter(|_| self.has_api_access()) else { return String::new() };
+        let algorithm = match limit.algorithm {
+            Algorithm::FixedWindow => "Fixed window".to_owned(),
+            Algorithm::SlidingWindow => "Sliding window".to_owned(),
+            Algorithm::TokenBucket => format!("Token bucket of {}", limit.capacity().grouped()),
+        };
+        format!("{algorithm}, {} headers", limit.headers)
+    }
+
+    fn key_cap(&self) -> String {
+        cap(self.max_keys)
+    }
+
+    fn link_cap(&self) -> String {
+        cap(self.monthly_links)
+    }
+}
+
+fn cap(most: Option<u64>) -> String {
+    most.map_or_else(|| "No limit".to_owned(), Count::grouped)
+}
+
+fn rate(limit: RateLimit) -> String {
+    let (requests, window) = (limit.requests.grouped(), u64::from(limit.window_seconds));
+    let (size, unit) = UNITS.into_iter().find(|(size, _)| window.is_multiple_of(*size)).unwrap_or(UNITS[3]);
+    match window / size {
+        1 => format!("{requests} per {unit}"),
+        units => format!("{requests} per {}", units.of(unit)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_digits() {
+        assert_eq!(
+            [0_u64, 999, 1_000, 25_000, 1_234_567].map(Count::grouped),
+            ["0", "999", "1,000", "25,000", "1,234,567"]
+        );
+    }
+
+    #[test]
+    fn a_window_is_exact_and_a_wait_is_never_short() {
+        let per = |window_seconds| rate(RateLimit { window_seconds, ..RateLimit::per_minute(30) });
+        assert_eq!([60, 90, 7_200].map(per), ["30 per minute", "30 per 90 seconds", "30 per 2 hours"]);
+        assert_eq!([1, 119, 121, 86_400].map(span), ["1 second", "119 seconds", "3 minutes", "24 hours"]);
+    }
+}
