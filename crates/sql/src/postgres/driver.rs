@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use futures_util::future::{Either, select};
-use tokio::runtime::Runtime;
 use tokio::sync::watch;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Statement};
 
+use super::socket::Socket;
 use crate::connection::RowSink;
 use crate::tx::DriverRow;
 use crate::{Error, Result, Row, Value, dialect};
@@ -22,7 +22,8 @@ const CHANGES_KEPT: i64 = 10_000;
 /// A connection with a runtime of its own, so that its thread can use it as a blocking one.
 pub(crate) struct Postgres {
     client: Client,
-    runtime: Runtime,
+    /// Dropped after the client, which is its cue to say goodbye.
+    socket: Socket,
     statements: HashMap<String, Statement>,
     patience: Duration,
     outage: Option<watch::Receiver<Option<Error>>>,
@@ -31,8 +32,8 @@ pub(crate) struct Postgres {
 }
 
 impl Postgres {
-    pub(super) fn new(client: Client, runtime: Runtime, patience: Duration) -> Self {
-        Self { client, runtime, statements: HashMap::new(), patience, outage: None, broken: false, deadlocked: false }
+    pub(super) fn new(client: Client, socket: Socket, patience: Duration) -> Self {
+        Self { client, socket, statements: HashMap::new(), patience, outage: None, broken: false, deadlocked: false }
     }
 
     /// A server that froze closes no socket, so without this each job would wait out its own patience.
@@ -129,7 +130,7 @@ impl Postgres {
 
     fn call<T>(&mut self, request: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>) -> Result<T> {
         self.expect_unbroken()?;
-        let answer = self.runtime.block_on(async {
+        let answer = self.socket.runtime.block_on(async {
             let outage = async {
                 match &mut self.outage {
                     Some(outage) => drop(outage.wait_for(Option::is_some).await),

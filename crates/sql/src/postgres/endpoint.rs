@@ -6,6 +6,7 @@ use tokio_postgres::Config;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::driver::describe;
+use super::socket::Socket;
 use super::{Postgres, url};
 use crate::{Error, Result};
 
@@ -64,8 +65,7 @@ impl Endpoint {
         let (client, connection) = connected.map_err(|error| Error::Unavailable(describe(&error)))?;
         let parameter = |name| connection.parameter(name).unwrap_or_default();
         check_server(parameter("server_version"), parameter("server_encoding"))?;
-        runtime.spawn(connection);
-        let mut postgres = Postgres::new(client, runtime, patience);
+        let mut postgres = Postgres::new(client, Socket::new(runtime, connection), patience);
         postgres.batch(settings)?;
         Ok(postgres)
     }

@@ -1,6 +1,7 @@
 mod driver;
 mod endpoint;
 mod membership;
+mod socket;
 mod tls;
 mod url;
 mod wire;
