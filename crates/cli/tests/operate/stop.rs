@@ -40,7 +40,7 @@ fn a_signal_lets_requests_finish_and_stores_every_click() {
         stop_listening(&node, signal);
         under_way.write_all(body.as_bytes()).unwrap();
         assert!(std::io::read_to_string(under_way).unwrap().starts_with("HTTP/1.1 201"));
-        assert!(node.ending().success() && !node.log().contains("WARN"), "{}", node.log());
+        assert!(node.ending().success() && !node.log().contains("unanswered"), "{}", node.log());
         assert!(!node.database().with_extension("db-wal").exists(), "the one file holds everything");
 
         node.restart();

@@ -1,0 +1,6 @@
+//! The promises of the transaction handle, on both databases.
+
+mod migrations;
+mod rig;
+mod transactions;
+mod waiting;
