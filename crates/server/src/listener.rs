@@ -38,6 +38,7 @@ pub(crate) struct Listener {
     socket: TcpListener,
     address: SocketAddr,
     max_connections: usize,
+    is_short_of_files: bool,
 }
 
 impl Listener {
@@ -51,8 +52,9 @@ impl Listener {
         socket.bind(address)?;
         let socket = socket.listen(BACKLOG)?;
         let files = rlimit::increase_nofile_limit(max_connections.saturating_add(SPARE_FILES) as u64)? as usize;
-        let max_connections = max_connections.min(files - SPARE_FILES.min(files / 2));
-        Ok(Self { address: socket.local_addr()?, socket, max_connections })
+        let room = files - SPARE_FILES.min(files / 2);
+        let (max_connections, is_short_of_files) = (max_connections.min(room), room < max_connections);
+        Ok(Self { address: socket.local_addr()?, socket, max_connections, is_short_of_files })
     }
 
     pub(crate) fn address(&self) -> SocketAddr {
@@ -60,6 +62,9 @@ impl Listener {
     }
 
     pub(crate) async fn serve_until<T>(self, dispatcher: Dispatcher, end: impl Future<Output = T>) -> T {
+        if self.is_short_of_files {
+            tracing::warn!("the limit on open files leaves room for only {} connections", self.max_connections);
+        }
         let (connections, stopping) = (TaskTracker::new(), CancellationToken::new());
         let outcome = tokio::select! {
             outcome = end => outcome,
