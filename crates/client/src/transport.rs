@@ -26,7 +26,9 @@ pub(crate) struct Transport {
 
 impl Transport {
     pub fn new(server: &str, credential: Option<&str>, pacer: Pacer) -> Result<Self, Error> {
-        let base = (Url::parse(server).ok())
+        // People paste the API's address as often as the server's.
+        let server = server.trim().trim_end_matches('/');
+        let base = (Url::parse(server.strip_suffix("/api/v1").unwrap_or(server)).ok())
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| Error::Invalid("the server's URL must start with http:// or https://".into()))?;
         let mut headers = HeaderMap::new();

@@ -1,17 +1,18 @@
 //! `paceline links`.
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use futures_util::{StreamExt, TryStreamExt, future};
+use anyhow::{Result, ensure};
+use futures_util::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use paceline_api::{LinkPatch, LinkQuery, NewLink};
 use paceline_client::Client;
 
-use super::import::short_link;
 use super::output::{Destination, Printer, note, printable};
 use super::when;
+use super::which_link::Which;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -36,8 +37,8 @@ pub enum Command {
         #[arg(long, value_name = "ID")]
         external_id: Option<String>,
         /// The most links to list
-        #[arg(long, default_value_t = 50, value_name = "COUNT")]
-        limit: usize,
+        #[arg(long, default_value = "50", value_name = "COUNT")]
+        limit: NonZeroUsize,
         /// List them all, at one request for each 100
         #[arg(long, conflicts_with = "limit")]
         all: bool,
@@ -67,12 +68,6 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-}
-
-#[derive(clap::Args)]
-pub struct Which {
-    /// The link's id or its short URL
-    link: String,
 }
 
 #[derive(clap::Args)]
@@ -124,30 +119,30 @@ impl Command {
             }
             Self::List { filter, external_id, limit, all } => {
                 let links = client.links(LinkQuery { external_id, ..filter.into() });
-                let links: Vec<_> = links.take(if all { usize::MAX } else { limit }).try_collect().await?;
+                let links: Vec<_> = links.take(if all { usize::MAX } else { limit.get() }).try_collect().await?;
                 printer.list(&links)?;
-                if !all && links.len() == limit {
+                if !all && links.len() == limit.get() {
                     note(format!("These are the newest {limit}. `--all` lists every link."));
                 }
                 Ok(())
             }
-            Self::Show(which) => printer.one(&client.link(&id(client, &which.link).await?).await?),
+            Self::Show(which) => printer.one(&client.link(&which.id(client).await?).await?),
             Self::Edit { which, url, details, clear } => {
                 let patch = LinkPatch {
                     url,
-                    title: change(details.title, &clear, Clearable::Title),
-                    tags: change(details.tags, &clear, Clearable::Tags),
-                    expires_at: change(details.expires_at, &clear, Clearable::ExpiresAt),
-                    external_id: change(details.external_id, &clear, Clearable::ExternalId),
+                    title: change(details.title, &clear, Clearable::Title)?,
+                    tags: change(details.tags, &clear, Clearable::Tags)?,
+                    expires_at: change(details.expires_at, &clear, Clearable::ExpiresAt)?,
+                    external_id: change(details.external_id, &clear, Clearable::ExternalId)?,
                     forward_query: details.forward_query,
                 };
                 ensure!(patch != LinkPatch::default(), "name something to change, such as `--url`");
-                printer.one(&client.edit_link(&id(client, &which.link).await?, &patch).await?)
+                printer.one(&client.edit_link(&which.id(client).await?, &patch).await?)
             }
-            Self::Delete(which) => Ok(client.delete_link(&id(client, &which.link).await?).await?),
+            Self::Delete(which) => Ok(client.delete_link(&which.id(client).await?).await?),
             Self::Qr { which, out } => {
                 let mut out = Destination::open(out.as_deref())?;
-                out.write_all(client.qr_code(&id(client, &which.link).await?).await?.as_bytes())?;
+                out.write_all(client.qr_code(&which.id(client).await?).await?.as_bytes())?;
                 out.finish()
             }
         }
@@ -160,17 +155,7 @@ impl From<Filter> for LinkQuery {
     }
 }
 
-fn change<T>(value: Option<T>, clear: &[Clearable], field: Clearable) -> Option<Option<T>> {
-    (value.is_some() || clear.contains(&field)).then_some(value)
-}
-
-/// The id of a link that is named by its id or, at the cost of a search, by its short URL.
-pub async fn id(client: &Client, link: &str) -> Result<String> {
-    let Some(wanted) = short_link::parse(link).filter(|short| short.host.is_some()) else {
-        return Ok(link.into());
-    };
-    let query = LinkQuery { search: Some(wanted.slug.clone()), ..LinkQuery::default() };
-    let mut found = (client.links(query))
-        .try_filter(|found| future::ready(short_link::parse(&found.short_url).as_ref() == Some(&wanted)));
-    Ok(found.try_next().await?.with_context(|| format!("this workspace has no link at {link}"))?.id)
+fn change<T>(value: Option<T>, clear: &[Clearable], field: Clearable) -> Result<Option<Option<T>>> {
+    ensure!(value.is_none() || !clear.contains(&field), "a field cannot be both set and cleared");
+    Ok((value.is_some() || clear.contains(&field)).then_some(value))
 }

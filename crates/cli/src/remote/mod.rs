@@ -12,6 +12,7 @@ mod plans;
 mod reports;
 mod webhooks;
 mod when;
+mod which_link;
 
 use std::process::ExitCode;
 

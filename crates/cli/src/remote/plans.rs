@@ -5,15 +5,16 @@ use paceline_api::{Plan, RateLimit};
 use serde::Serialize;
 
 use super::connection::Server;
+use super::import::count;
 use super::output::{Printer, Record, or_no_limit};
 
 #[derive(clap::Args)]
 pub struct Plans {
     /// The most requests that one key makes in a minute
-    #[arg(long, value_name = "REQUESTS")]
+    #[arg(long, value_name = "REQUESTS", value_parser = whole_number)]
     peak: Option<u64>,
     /// The new links in a month
-    #[arg(long, value_name = "LINKS")]
+    #[arg(long, value_name = "LINKS", value_parser = whole_number)]
     monthly_links: Option<u64>,
     /// The room to leave above both, such as 50% or 3x
     #[arg(long, value_parser = factor)]
@@ -64,6 +65,10 @@ impl Plans {
         }
         Judged { plan, fits: shortfalls.is_empty(), shortfalls }
     }
+}
+
+fn whole_number(text: &str) -> Result<u64, &'static str> {
+    count::parse(text).ok_or("expected a whole number")
 }
 
 /// A bare number is refused: 2 could be either.

@@ -7,11 +7,12 @@ use paceline_api::{ClickQuery, ClickReport, UsageQuery};
 
 use super::connection::Caller;
 use super::output::{Printer, fields, table, time};
-use super::{links, when};
+use super::when;
+use super::which_link::Which;
 
 #[derive(clap::Args)]
 pub struct Clicks {
-    /// A link's id or its short URL [default: the whole workspace]
+    /// A link's id, short URL or slug [default: the whole workspace]
     link: Option<String>,
     /// The first day in UTC, such as 2027-03-01 or '7d ago' [default: the day of the first click]
     #[arg(long, value_name = "DAY", value_parser = when::parse)]
@@ -30,8 +31,8 @@ impl Clicks {
         let client = self.caller.client()?;
         let day = |time| Offset::UTC.to_datetime(time).date();
         let days = ClickQuery { from: self.from.map(day), to: self.to.map(day) };
-        let report = match &self.link {
-            Some(link) => client.link_clicks(&links::id(&client, link).await?, days).await?,
+        let report = match self.link {
+            Some(link) => client.link_clicks(&Which { link }.id(&client).await?, days).await?,
             None => client.clicks(days).await?,
         };
         self.printer.either(&report, || click_tables(&report))

@@ -1,11 +1,12 @@
 //! Clicks, usage, QR codes and webhooks, and the example receiver.
 
+use paceline_testkit::eventually;
 use reqwest::blocking::Client;
 use reqwest::redirect::Policy;
 use tokio::net::TcpListener;
 
 use crate::receiver;
-use crate::rig::{Rig, User, block_on, eventually, text};
+use crate::rig::{Rig, User, block_on, text};
 
 const FIREFOX: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0";
 
@@ -26,12 +27,12 @@ fn clicks_usage_and_the_qr_code_of_a_visited_link() {
     let rig = Rig::start();
     let user = rig.user();
     let short_url = visited_link(&user);
-    eventually(|| (user.run("clicks --json").succeeds().json()["total"] == 1).then_some(()));
+    assert!(eventually(|| user.run("clicks --json").succeeds().json()["total"] == 1));
     let report = user.run(&format!("clicks {short_url} --from 2020-01-01")).succeeds().stdout;
     assert!(report.contains("news.test") && report.contains("Firefox"), "{report}");
     assert_eq!(user.run(&format!("clicks {short_url} --to 2020-01-01 --json")).succeeds().json()["total"], 0);
 
-    eventually(|| (user.run("usage").succeeds().stdout.lines().count() > 1).then_some(()));
+    assert!(eventually(|| user.run("usage").succeeds().stdout.lines().count() > 1));
     user.run(&format!("links qr {short_url} --out code.svg")).succeeds();
     assert!(rig.read("code.svg").contains("<svg"));
 }
@@ -49,10 +50,11 @@ fn the_example_receiver_checks_signatures_and_calls_back() {
 
     assert_eq!(browser().post(&url).body("{}").send().unwrap().status(), 401);
     visited_link(&user);
-    eventually(|| (user.links()[0].tags == ["offer", "clicked"]).then_some(()));
+    assert!(eventually(|| user.links()[0].tags == ["offer", "clicked"]));
 
     let latest = || user.run(&format!("webhooks deliveries {id} --json")).succeeds().json()[0].take();
-    let delivery = eventually(|| Some(latest()).filter(|delivery| delivery["status"] == "delivered"));
+    assert!(eventually(|| latest()["status"] == "delivered"));
+    let delivery = latest();
     let replayed = user.run(&format!("webhooks replay {id} {} --json", text(&delivery["id"]))).succeeds().json();
     assert_eq!(replayed["status"], "pending");
 

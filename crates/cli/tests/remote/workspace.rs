@@ -26,7 +26,10 @@ fn a_link_from_creation_to_deletion() {
     user.run(&format!("links edit {id}")).fails_with("name something to change");
     user.run(&format!("links delete {id}")).succeeds();
     user.run(&format!("links show {id}")).fails_with("(not_found)");
-    user.run("links delete ..").fails_with("not an id");
+    user.run("links delete sale").fails_with("no link `sale`");
+    user.run("links edit sale-2 --title a --clear title").fails_with("both set and cleared");
+    user.run(&format!("links delete sale-2 --server {}/api/v1/", user.url)).succeeds();
+    user.run("keys revoke ..").fails_with("not an id");
 }
 
 #[test]
@@ -89,7 +92,7 @@ fn plans_marks_those_that_fit() {
         names
     };
     assert_eq!(fitting("--peak 20 --monthly-links 1000 --growth 50%"), ["owner", "starter", "ultimate", "unlimited"]);
-    assert_eq!(fitting("--peak 20 --monthly-links 600000 --growth 2x"), ["owner", "unlimited"]);
+    assert_eq!(fitting("--peak 20 --monthly-links 600,000 --growth 2x"), ["owner", "unlimited"]);
     assert_eq!(fitting("--peak 601"), ["unlimited"]);
     assert!(!fitting("--monthly-links 1").contains(&"basic".into()));
 }

@@ -47,10 +47,9 @@ impl Fill {
 pub fn each_batch(
     rows: impl Iterator<Item = Result<Row>>,
     mapping: &Mapping,
-    job: &str,
+    mut identities: Identities,
     mut deliver: impl FnMut(Batch) -> bool,
 ) -> Result<()> {
-    let mut identities = Identities::new(job, &mapping.columns, mapping.date_order);
     let mut batch = Batch::default();
     let mut fill = Fill::default();
     for row in rows {

@@ -24,11 +24,12 @@ pub struct Identities {
 }
 
 impl Identities {
-    pub fn new(job: &str, columns: &Columns, date_order: Option<DateOrder>) -> Self {
+    pub fn new(job: &str, columns: &Columns, date_order: Option<DateOrder>, rows: u64) -> Self {
         let describe = |(column, name): (usize, &String)| (fold(name), Role::of(name), column);
         let mut columns: Vec<_> = columns.names[..columns.own].iter().enumerate().map(describe).collect();
         columns.sort_by(|a, b| a.0.cmp(&b.0));
-        Self { job: job.into(), date_order, columns, seen: HashMap::new() }
+        // Growing would hold the old table and the new at once.
+        Self { job: job.into(), date_order, columns, seen: HashMap::with_capacity(rows as usize) }
     }
 
     /// The `external_id` of the next row.

@@ -24,7 +24,7 @@ use paceline_api::Scope;
 
 use super::connection::Caller;
 use super::output::{Destination, Format, Progress};
-pub use cells::{short_link, tags};
+pub use cells::{count, short_link, tags};
 use columns::Columns;
 use mapping::{Mapping, Text};
 use options::Options;

@@ -56,7 +56,7 @@ pub struct ColumnOptions {
     /// The title
     #[arg(long, value_name = "COLUMN")]
     title_column: Option<String>,
-    /// Tags, joined by bars or commas
+    /// Tags, joined by bars, commas or semicolons
     #[arg(long, value_name = "COLUMN")]
     tags_column: Option<String>,
     /// When the link was first made

@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::{spawn, spawn_blocking};
 
 use super::batch::{Batch, each_batch};
+use super::identity::Identities;
 use super::mapping::Mapping;
 use super::read::Table;
 use super::results::{Answered, Results};
@@ -54,8 +55,10 @@ impl Job {
         });
         let (to_sender, mut batches) = mpsc::channel(1);
         let rows = table.pass()?;
-        let reader =
-            spawn_blocking(move || each_batch(rows, &mapping, &name, |batch| to_sender.blocking_send(batch).is_ok()));
+        let identities = Identities::new(&name, &mapping.columns, mapping.date_order, table.rows);
+        let reader = spawn_blocking(move || {
+            each_batch(rows, &mapping, identities, |batch| to_sender.blocking_send(batch).is_ok())
+        });
 
         let stop = Arc::new(OnceLock::new());
         let mut links = 0;

@@ -16,6 +16,8 @@ fn the_cause_and_the_option_that_settles_it_are_named() {
         (b"url,title\nhttps://a.test,a\nhttps://a.test,Caf\xe9\n", "line 3 is not UTF-8", "--encoding latin1"),
         (b"u\0r\0l\0\n\0h\0t\0t\0p\0:\0/\0/\0a\0.\0b\0", "line 1 is not UTF-8", "--encoding utf-16le"),
         (b"https://a.test/1,2\nhttps://a.test/3,4\n", "no header", "--delimiter none"),
+        (b"https://a.test/1\nhttps://a.test/2,Two words\n", "line 2 could be one URL", "--delimiter ,"),
+        (b"Al,https://a.test/1,2\nBo,https://a.test/3\n", "line 2 has 2 cells", "--delimiter ,"),
     ] {
         let user = rig.user();
         let run = user.import(file, "").fails_with(cause);

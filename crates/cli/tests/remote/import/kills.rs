@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 use std::process::{Child, Stdio};
 
-use super::recipients;
-use crate::rig::{Rig, Run, User, eventually};
+use paceline_testkit::eventually;
 
-const ROWS: usize = 10_500;
+use super::recipients;
+use crate::rig::{Rig, Run, User};
+
+const ROWS: usize = 20_500;
 
 /// Starts an import whose second bulk has to wait an hour for the budget or, in `flowing`, need not wait.
 fn under_way(rig: &Rig, flowing: bool) -> (User, Child) {
@@ -19,7 +21,7 @@ fn under_way(rig: &Rig, flowing: bool) -> (User, Child) {
 }
 
 fn wait_for_links(user: &User) {
-    eventually(|| (user.used() > 0).then_some(()));
+    assert!(eventually(|| user.used() > 0));
 }
 
 fn assert_one_link_each(rig: &Rig, user: &User) {

@@ -84,6 +84,15 @@ fn the_first_of_two_rows_wins_a_slug_across_requests() {
 }
 
 #[test]
+fn a_stray_nul_fails_only_its_row() {
+    let file = "url,title\nhttps://a.test,a\0b\nhttps://b.test,b\n";
+    let rig = Rig::start();
+    for options in ["--dry-run", ""] {
+        assert_eq!(complaints(&rig.user().import(file, options).fails_with("control character").stderr), ["line 2"]);
+    }
+}
+
+#[test]
 fn json_values_come_back_with_their_types() {
     let row = json!({"url": "https://a.test", "zip": "01234", "n": 7, "tags": ["a"], "ok": true, "none": null});
     let mut out = Rig::start().user().import(row.to_string(), "--json").succeeds().json();

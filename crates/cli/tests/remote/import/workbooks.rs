@@ -1,8 +1,10 @@
 //! XLSX files.
 
-use std::io::Write;
+use std::io::{Cursor, Write};
 
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Url, Workbook, Worksheet};
+use zip::write::SimpleFileOptions;
+use zip::{ZipArchive, ZipWriter};
 
 use crate::rig::Rig;
 
@@ -13,6 +15,18 @@ fn workbook(sheets: Vec<(&str, Worksheet)>) -> Vec<u8> {
         workbook.push_worksheet(sheet);
     }
     workbook.save_to_buffer().unwrap()
+}
+
+/// Turns formulas whose result is empty text into formulas that have no result.
+fn without_results(file: Vec<u8>) -> Vec<u8> {
+    let mut old = ZipArchive::new(Cursor::new(file)).unwrap();
+    let mut new = ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..old.len() {
+        let part = old.by_index(index).unwrap();
+        new.start_file(String::from_utf8_lossy(part.name_raw()), SimpleFileOptions::default()).unwrap();
+        new.write_all(std::io::read_to_string(part).unwrap().replace(r#" t="str""#, "").as_bytes()).unwrap();
+    }
+    new.finish().unwrap().into_inner()
 }
 
 fn column(cells: &[&str]) -> Worksheet {
@@ -56,6 +70,19 @@ fn a_cell_that_shows_words_gives_its_hyperlink() {
 }
 
 #[test]
+fn a_formula_that_was_never_calculated_does_not_vanish() {
+    let mut sheet = column(&["url"]);
+    sheet.set_formula_result_default("");
+    sheet
+        .write_column(1, 0, [r#"HYPERLINK("https://a.test")"#, r#""https://b.test/"&ROW()"#].map(Formula::new))
+        .unwrap();
+    let rig = Rig::start();
+    let user = rig.user();
+    user.import(without_results(workbook(vec![("Data", sheet)])), "").fails_with("line 3: ");
+    assert_eq!(user.destinations(), ["https://a.test"]);
+}
+
+#[test]
 fn two_sheets_of_links_or_two_urls_in_a_cell_need_an_option() {
     let mut stale = column(&["url"]);
     stale.write(1, 0, Url::new("https://old.test").set_text("https://new.test")).unwrap();
@@ -80,9 +107,17 @@ fn a_workbook_that_unpacks_past_the_limit_is_refused() {
 }
 
 #[test]
-fn a_cell_past_the_limit_is_refused_before_it_is_read() {
-    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    archive.start_file("xl/sharedStrings.xml", zip::write::SimpleFileOptions::default()).unwrap();
-    write!(archive, "<sst><si><t>{}</t></si></sst>", "x".repeat(2 << 20)).unwrap();
-    Rig::start().user().import(archive.finish().unwrap().into_inner(), "").fails_with("a cell is longer");
+fn a_part_past_its_limit_is_refused_before_it_is_read() {
+    let rig = Rig::start();
+    for (part, piece, count, cause) in [
+        ("xl/sharedStrings.xml", "x", 2 << 20, "a cell is longer"),
+        ("xl/sharedStrings.xml", "<", 60 << 20, "limit of 512 MiB"),
+        ("xl/styles.xml", "<xf/>", 7 << 20, "limit of 32 MiB"),
+    ] {
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+        let stored = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        archive.start_file(part, stored).unwrap();
+        archive.write_all(piece.repeat(count).as_bytes()).unwrap();
+        rig.user().import(archive.finish().unwrap().into_inner(), "").fails_with(cause);
+    }
 }

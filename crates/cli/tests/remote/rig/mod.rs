@@ -80,15 +80,3 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
 pub fn text(value: &serde_json::Value) -> &str {
     value.as_str().unwrap()
 }
-
-/// Asks until there is an answer, for work that the server does in the background.
-#[track_caller]
-pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    for _ in 0..2_400 {
-        match look() {
-            Some(answer) => return answer,
-            None => std::thread::sleep(std::time::Duration::from_millis(50)),
-        }
-    }
-    panic!("it did not happen in two minutes")
-}

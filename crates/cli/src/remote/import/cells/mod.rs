@@ -7,7 +7,7 @@ pub mod tags;
 
 /// How exports and people write "nothing" in a column of numbers, dates or flags.
 pub fn is_nothing(text: &str) -> bool {
-    ["", "-", "null", "\\N", "n/a", "none", "never", "0000-00-00 00:00:00"]
+    ["", "-", "null", "\\N", "n/a", "#n/a", "nan", "nat", "none", "never", "0000-00-00 00:00:00"]
         .iter()
         .any(|word| text.eq_ignore_ascii_case(word))
 }

@@ -66,8 +66,10 @@ impl<R: BufRead> Lines<R> {
             bytes.push(b'\n');
             self.input.consume(1);
         }
+        // UTF-16 without a byte-order mark can pass for UTF-8 that is full of NULs. A stray one fails only its row.
+        let is_wide = number <= 2 && bytes.iter().filter(|&&byte| byte == 0).count() * 3 > bytes.len();
         match String::from_utf8(bytes) {
-            Ok(line) if !line.contains('\0') => Ok(Some(line).filter(|line| !line.is_empty())),
+            Ok(line) if !is_wide => Ok(Some(line).filter(|line| !line.is_empty())),
             _ => bail!(
                 "line {number} is not UTF-8 text. Save the file as UTF-8, or name its encoding with \
                  `--encoding`, such as windows-1252, shift_jis or utf-16le"

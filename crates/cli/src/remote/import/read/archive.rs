@@ -14,6 +14,12 @@ pub const TOO_LARGE: &str = "the workbook unpacks to more than the limit of 1 Gi
 pub const UNREADABLE: &str =
     "cannot read this as an XLSX workbook. Save it as .xlsx or CSV, or unpack it if it is a ZIP";
 
+/// The texts that cells share, and the targets of hyperlinks, as the reader holds them in memory.
+const HELD_BYTES: usize = 512 << 20;
+/// What the reader keeps for a text beside its letters, spread over the text's four tags.
+const BYTES_A_TAG: usize = 8;
+const STYLE_BYTES: usize = 32 << 20;
+
 pub struct Archive {
     pub file: File,
     /// Whether any sheet refers to something outside itself, as a hyperlink to the web does.
@@ -27,7 +33,7 @@ pub fn checked(input: impl Read) -> Result<Archive> {
     ensure!(io::copy(&mut input.take(UNPACKED_BYTES + 1), &mut file)? <= UNPACKED_BYTES, TOO_LARGE);
 
     let mut archive = ZipArchive::new(BufReader::new(&file)).context(UNREADABLE)?;
-    let (mut room, mut has_hyperlinks) = (UNPACKED_BYTES, false);
+    let (mut room, mut held, mut has_hyperlinks) = (UNPACKED_BYTES, 0, false);
     let mut buffer = vec![0; 1 << 16];
     for index in 0..archive.len() {
         let mut part = archive.by_index(index).context(UNREADABLE)?;
@@ -36,12 +42,20 @@ pub fn checked(input: impl Read) -> Result<Archive> {
         let is_sheet = name.contains("sheet");
         has_hyperlinks |= is_sheet && name.ends_with(".rels");
         let holds_cells = name.ends_with(".xml") && (is_sheet || name.contains("strings"));
+        let is_held = name.contains("strings") || name.ends_with(".rels");
         // Bytes since the last tag began. The XML reader holds them all at once.
-        let mut run = 0;
+        let (mut run, mut size) = (0, 0);
         while let read @ 1.. = part.read(&mut buffer).context(UNREADABLE)? {
             room = room.checked_sub(read as u64).context(TOO_LARGE)?;
             run = buffer[..read].iter().rposition(|&byte| byte == b'<').map_or(run + read, |tag| read - tag);
             ensure!(!holds_cells || run <= LINE_BYTES, "a cell is longer than the limit of 1 MiB for a row");
+            if is_held {
+                held += read + BYTES_A_TAG * buffer[..read].iter().filter(|&&byte| byte == b'<').count();
+                ensure!(held <= HELD_BYTES, "the workbook's texts pass the limit of 512 MiB. Save the sheet as CSV");
+            }
+            size += read;
+            let fits = size <= STYLE_BYTES || !name.ends_with("styles.xml");
+            ensure!(fits, "the workbook's styles pass the limit of 32 MiB. Save the sheet as CSV");
         }
     }
     drop(archive);

@@ -13,7 +13,8 @@ use anyhow::{Result, bail};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::layout::records::Records;
+use super::layout::header::holds_url;
+use super::layout::records::{Record, Records};
 use super::layout::{self, HEAD_BYTES, Layout};
 use super::options::Options;
 use table::Spool;
@@ -53,8 +54,13 @@ fn text(input: impl Read, options: &Options) -> Result<Table> {
 
     let mut spool = Spool::new()?;
     let mut records = Records::new(text, delimiter);
+    let is_guess = header.names.is_none() && options.hints().delimiter.is_none();
+    let mut usual_cells = None;
     while let Some(record) = records.next()? {
         if record.line >= header.data_line {
+            if is_guess && record.cells.iter().any(holds_url) {
+                check_split(&record, delimiter, *usual_cells.get_or_insert(record.cells.len()))?;
+            }
             spool.push(&Row { record, ..Row::default() })?;
         }
     }
@@ -64,6 +70,22 @@ fn text(input: impl Read, options: &Options) -> Result<Table> {
         Some(delimiter) => format!("text separated by `{delimiter}`"),
     };
     spool.finish_under(header, form)
+}
+
+/// Without a header, only the other rows can show that a URL was cut short, or has run into the next cell.
+fn check_split(Record { line, cells }: &Record, delimiter: Option<char>, usual_cells: usize) -> Result<()> {
+    match delimiter {
+        Some(delimiter) if delimiter != '\t' && cells.len() != usual_cells => bail!(
+            "there is no header, and line {line} has {} cells where the rows above have {usual_cells}. Quote any URL \
+             that holds a `{delimiter}`, or pass `--delimiter '{delimiter}'` if none does",
+            cells.len()
+        ),
+        None if cells[0].trim().split_once([',', ';']).is_some_and(|(_, rest)| rest.contains(' ')) => bail!(
+            "there is no header, and line {line} could be one URL or two cells. Pass `--delimiter none` for a list of \
+             whole URLs, or `--delimiter` with what separates the cells"
+        ),
+        _ => Ok(()),
+    }
 }
 
 fn decode(input: impl Read, encoding: Option<&'static Encoding>) -> impl BufRead {

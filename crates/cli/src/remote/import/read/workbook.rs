@@ -99,7 +99,11 @@ impl Sheet {
                 }
                 row.record.line = line;
             }
-            let text = text(cell.value);
+            let text = match (cell.value, &cell.formula) {
+                // Programs that write workbooks do not calculate. Left blank, the cell or its whole row would vanish.
+                (DataRef::Empty, Some(XlsxFormulaMetadata::Normal { formula })) => format!("={formula}"),
+                (value, _) => text(value),
+            };
             if text.is_empty() {
                 continue;
             }
