@@ -1,0 +1,112 @@
+"""`paceline import` and `export`, single commands and the client, with the server on one core and them on another."""
+
+import json
+import statistics
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import LOAD_CORE, AtMost, Row, Workspace, cargo_bench, node, output, paceline, scratch, start
+
+from ._import_files import campaign, migration, write_campaign_workbook, write_csv, write_json_lines
+
+FEW = 100_000
+MANY = 1_000_000
+IN_TIME = AtMost(20)
+IN_MEMORY = AtMost(200)
+
+
+@dataclass(frozen=True)
+class Job:
+    seconds: float
+    peak_mb: float
+
+    def rows(self, name: str, seconds: AtMost | None = None, memory: AtMost | None = None) -> Iterator[Row]:
+        yield Row(name, self.seconds, "s", target=seconds)
+        yield Row(f"{name}: peak memory", self.peak_mb, "MB", target=memory)
+
+
+def prepare() -> None:
+    paceline()
+    cargo_bench("paceline-client", "calls")
+
+
+def job(workspace: Workspace, *words: str | Path, expect: str) -> Job:
+    with scratch() as folder:
+        started = time.perf_counter()
+        with start([paceline(), *words, "--out", folder / "out.csv"], core=LOAD_CORE, env=workspace.env) as process:
+            peak = process.wait()
+            seconds = time.perf_counter() - started
+            if expect not in process.log.read_text():
+                raise process.failure(f"did not say {expect!r}")
+    return Job(seconds, peak)
+
+
+def fresh_import(file: Path, count: int) -> Job:
+    with node() as server:
+        return job(server.workspace("owner"), "import", file, expect=f" {count} new")
+
+
+def campaigns(folder: Path) -> Iterator[Row]:
+    few = write_csv(folder / "few.csv", campaign(FEW))
+    few_seconds = statistics.median(fresh_import(few, FEW).seconds for _ in range(3))
+    yield Row("Import 100,000 CSV rows", few_seconds, "s")
+
+    many = write_csv(folder / "many.csv", campaign(MANY))
+    with node() as server:
+        workspace = server.workspace("owner")
+        first = job(workspace, "import", many, expect=f" {MANY} new")
+        yield from first.rows("Import 1,000,000 CSV rows", IN_TIME, IN_MEMORY)
+        growth = (first.seconds / MANY) / (few_seconds / FEW)
+        yield Row("Time a row, against 100,000 rows", growth, "x", target=AtMost(2))
+
+        # Usage is stored in the background.
+        time.sleep(3)
+        hours = [hour for key in workspace.call("GET", "/usage")["keys"] for hour in key["hours"]]
+        requests = sum(hour["requests"] for hour in hours)
+        if requests < MANY // 10_000:
+            raise RuntimeError(f"the usage report is behind, with {requests} requests")
+        yield Row("Requests", requests, "", target=AtMost(110))
+        yield Row("Requests refused with 429", sum(hour["refusals"] for hour in hours), "", target=AtMost(0))
+
+        yield from job(workspace, "import", many, expect=f" {MANY} reused").rows("The same import again")
+        # An export takes a request for each 100 links, so any budget would be all that is measured.
+        server.call("PATCH", f"/api/admin/workspaces/{workspace.id}", {"plan": "unlimited"})
+        yield from job(workspace, "export", expect=f"exported: {MANY}").rows("Export 1,000,000 links, no rate limit")
+
+
+def other_files(folder: Path) -> Iterator[Row]:
+    export = fresh_import(write_csv(folder / "export.csv", migration(MANY)), MANY)
+    yield from export.rows("Import 1,000,000 CSV rows with slug, title, tags, date and clicks", IN_TIME, IN_MEMORY)
+    lines = fresh_import(write_json_lines(folder / "many.jsonl", campaign(MANY)), MANY)
+    yield from lines.rows("Import 1,000,000 JSON Lines")
+    workbook = fresh_import(write_campaign_workbook(folder / "many.xlsx", MANY), MANY)
+    yield from workbook.rows("Import 1,000,000 XLSX rows")
+
+
+def command_ms(workspace: Workspace, words: str) -> float:
+    def once() -> float:
+        started = time.perf_counter()
+        output([paceline(), *words.split()], env=workspace.env)
+        return (time.perf_counter() - started) * 1e3
+
+    return statistics.median(once() for _ in range(51))
+
+
+def calls() -> Iterator[Row]:
+    with node() as server:
+        workspace = server.workspace(server.plan("roomy", requests=1_000_000))
+        client = json.loads(output([cargo_bench("paceline-client", "calls")], core=LOAD_CORE, env=workspace.env))
+        yield Row("Client: one call", client["call_us"], "µs", "bare reqwest", client["bare_call_us"], True)
+        yield Row("Client: `create_many`", client["created"], "links/s")
+        yield Row("Client: `links`", client["listed"], "links/s")
+        for words in ("links create https://example.com", "plans", "budget"):
+            yield Row(f"`paceline {words}`, start to end", command_ms(workspace, words), "ms")
+
+
+def run() -> Iterator[Row]:
+    with scratch() as folder:
+        yield from campaigns(folder)
+        yield from other_files(folder)
+    yield from calls()
