@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use crate::connection::Connection;
 use crate::postgres::{Endpoint, Membership};
 use crate::queue::Queue;
-use crate::sqlite::{self, Access, Sqlite};
+use crate::sqlite::{self, Access, Shortcut, Sqlite};
 use crate::worker::{Connect, Worker};
 use crate::{Error, Lane, Location, Migration, Result, Tx, job};
 
@@ -38,6 +38,7 @@ pub struct Options {
 
 /// An open database with its worker threads.
 pub struct Db {
+    shortcut: Shortcut,
     reads: Arc<Queue>,
     scans: Arc<Queue>,
     writes: Arc<Queue>,
@@ -57,6 +58,7 @@ impl Db {
     fn open_blocking(location: &Location, options: Options) -> Result<Self> {
         let (upkeep_runs, upkeep_stop) = mpsc::channel();
         let db = Self {
+            shortcut: Shortcut::default(),
             reads: Arc::new(Queue::new(READERS)),
             scans: Arc::new(Queue::new(SCANNERS_PER_LANE)),
             writes: Arc::new(Queue::new(1)),
@@ -68,6 +70,7 @@ impl Db {
         let (reader, writer, writers): (Connect, Connect, usize) = match location {
             Location::Sqlite(path) => {
                 let (claim, mut upkeep) = sqlite::claim(path, options.migrations)?;
+                db.shortcut.open(path)?;
                 db.spawn("db-checkpoint", move || {
                     upkeep.checkpoint_until(&upkeep_stop);
                     drop((upkeep, claim));
@@ -114,6 +117,18 @@ impl Db {
         E: From<Error> + Send + 'static,
     {
         submit(&self.reads, lane, use_case).await
+    }
+
+    /// Like [`read`](Self::read), for one indexed lookup on a hot path. It may run on the caller's thread.
+    pub async fn glance<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        mut lookup: impl FnMut(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        match self.shortcut.run(&mut lookup) {
+            Some(found) => found,
+            None => self.read(lane, lookup).await,
+        }
     }
 
     /// Like [`read`](Self::read), for work that may take a while. It has its own connections, so lookups never wait for it.
@@ -174,6 +189,7 @@ impl Db {
     }
 
     fn close_queues(&self) {
+        self.shortcut.close();
         [&self.reads, &self.scans, &self.writes].into_iter().for_each(|queue| queue.close());
     }
 

@@ -10,7 +10,7 @@ use super::recorder::Visit;
 use super::tally::Tally;
 use super::{day_of, queries};
 use crate::webhooks::Subscribers;
-use crate::{LinkId, Origin, Result, WorkspaceId, links};
+use crate::{LinkId, Origin, Result, links};
 
 /// While the database is down, a batch grows up to these.
 const MOST_NAMES: usize = 1_000_000;
@@ -18,13 +18,13 @@ const MOST_EVENTS: usize = 500_000;
 
 #[derive(Default)]
 pub(crate) struct ClickBatch {
-    /// By day and subject.
+    /// By day and link.
     tallies: HashMap<(i64, LinkId), Tally>,
     /// The tallies and the names in them, as a measure of their memory.
     names: usize,
     visits: u64,
-    by_people: BTreeMap<WorkspaceId, Vec<Visit>>,
-    events: usize,
+    /// Only the database knows whether a webhook wants these.
+    events: Vec<Vec<Visit>>,
 }
 
 #[derive(serde::Serialize)]
@@ -44,49 +44,64 @@ impl ClickBatch {
     }
 
     /// Returns how many visits it had no room for, as counts or as events.
-    pub(super) fn add(&mut self, visits: Vec<Visit>) -> u64 {
-        let mut dropped = 0;
-        for visit in visits {
-            let (day, workspace) = (day_of(visit.at), visit.link.workspace());
-            if self.names >= MOST_NAMES {
-                dropped += 1;
-                continue;
-            }
-            self.visits += 1;
-            for subject in [visit.link, workspace.link(0)] {
-                let tally = self.tallies.entry((day, subject)).or_insert_with(|| {
-                    self.names += 1;
-                    Tally::default()
-                });
-                let names_before = tally.names.len();
-                tally.count(visit.person.as_ref());
-                self.names += tally.names.len() - names_before;
-            }
-            if visit.person.is_some() && self.events >= MOST_EVENTS {
-                dropped += 1;
-            } else if visit.person.is_some() {
-                self.events += 1;
-                self.by_people.entry(workspace).or_default().push(visit);
-            }
+    pub(super) fn add(&mut self, mut visits: Vec<Visit>) -> u64 {
+        let (mut dropped, mut room) = (0, MOST_EVENTS - self.events.iter().map(Vec::len).sum::<usize>());
+        visits.retain(|visit| {
+            let (is_counted, is_event) = (self.count(visit), visit.person.is_some());
+            let is_kept = is_counted && is_event && room > 0;
+            room -= usize::from(is_kept);
+            dropped += u64::from(!is_counted || (is_event && !is_kept));
+            is_kept
+        });
+        if !visits.is_empty() {
+            visits.shrink_to_fit();
+            self.events.push(visits);
         }
         dropped
     }
 
+    fn count(&mut self, visit: &Visit) -> bool {
+        if self.names >= MOST_NAMES {
+            return false;
+        }
+        let tally = self.tallies.entry((day_of(visit.at), visit.link)).or_insert_with(|| {
+            self.names += 1;
+            Tally::default()
+        });
+        let names_before = tally.names.len();
+        tally.count(visit.person.as_ref());
+        self.names += tally.names.len() - names_before;
+        self.visits += 1;
+        true
+    }
+
     pub(crate) fn store(&self, tx: &mut Tx<'_>, origin: &Origin) -> Result<()> {
-        let mut tallies: Vec<_> = self.tallies.iter().map(|((day, subject), tally)| (*day, *subject, tally)).collect();
+        let mut of_workspaces = HashMap::<_, Tally>::default();
+        for ((day, link), tally) in &self.tallies {
+            of_workspaces.entry((*day, link.workspace().link(0))).or_default().merge(tally);
+        }
+        let all = self.tallies.iter().chain(&of_workspaces);
+        let mut tallies: Vec<_> = all.map(|((day, subject), tally)| (*day, *subject, tally)).collect();
         tallies.sort_unstable_by_key(|(day, subject, _)| (*day, *subject));
         for of_one_day in tallies.chunk_by(|one, next| one.0 == next.0) {
             queries::add_to_day(tx, of_one_day)?;
         }
-        self.by_people.iter().try_for_each(|(workspace, visits)| emit(tx, *workspace, visits, origin))
+
+        let mut subscribed = BTreeMap::new();
+        for workspace in of_workspaces.keys().map(|(_, subject)| subject.workspace()) {
+            let subscribers = Subscribers::of(tx, workspace)?;
+            if subscribers.want(EventType::LinkClicked) {
+                subscribed.insert(workspace, (subscribers, Vec::new()));
+            }
+        }
+        for visit in self.events.iter().flatten() {
+            subscribed.entry(visit.link.workspace()).and_modify(|(_, visits)| visits.push(visit));
+        }
+        subscribed.values().try_for_each(|(subscribers, visits)| emit(tx, subscribers, visits, origin))
     }
 }
 
-fn emit(tx: &mut Tx<'_>, workspace: WorkspaceId, visits: &[Visit], origin: &Origin) -> Result<()> {
-    let subscribers = Subscribers::of(tx, workspace)?;
-    if !subscribers.want(EventType::LinkClicked) {
-        return Ok(());
-    }
+fn emit(tx: &mut Tx<'_>, subscribers: &Subscribers, visits: &[&Visit], origin: &Origin) -> Result<()> {
     let links = links::by_ids(tx, visits.iter().map(|visit| visit.link).collect())?;
     let links: HashMap<_, _> = links
         .into_iter()

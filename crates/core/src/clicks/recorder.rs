@@ -12,7 +12,8 @@ use super::agent::Agent;
 use crate::{Core, LinkId};
 
 /// Enough for the longest time that storing can block, at a high rate.
-const MOST_WAITING: usize = 1_000_000;
+const MOST_CHUNKS: usize = 1_000;
+const CHUNK_VISITS: usize = 1_000;
 const REMEMBERED_AGENTS: usize = 4_096;
 const AGENT_BYTES: usize = 512;
 const HOST_BYTES: usize = 253;
@@ -47,7 +48,8 @@ impl Person {
 }
 
 pub(crate) struct Recorder {
-    visits: Mutex<Vec<Visit>>,
+    /// In chunks, so that growing never copies them under the lock.
+    visits: Mutex<Vec<Vec<Visit>>>,
     agents: Cache<Box<[u8]>, Option<Agent>>,
     dropped: AtomicU64,
 }
@@ -67,9 +69,11 @@ impl Core {
             referrer: referrer_host(visitor.referrer),
             country: country_code(visitor.country),
         });
-        let mut visits = recorder.visits.lock();
-        if visits.len() < MOST_WAITING {
-            visits.push(Visit { link, at, person });
+        let (visit, mut chunks) = (Visit { link, at, person }, recorder.visits.lock());
+        if let Some(chunk) = chunks.last_mut().filter(|chunk| chunk.len() < CHUNK_VISITS) {
+            chunk.push(visit);
+        } else if chunks.len() < MOST_CHUNKS {
+            chunks.push_mut(Vec::with_capacity(CHUNK_VISITS)).push(visit);
         } else {
             recorder.dropped.fetch_add(1, Ordering::Relaxed);
         }
@@ -92,25 +96,27 @@ impl Recorder {
     }
 
     pub(crate) fn drain_into(&self, batch: &mut ClickBatch) {
-        let visits = std::mem::take(&mut *self.visits.lock());
-        self.dropped.fetch_add(batch.add(visits), Ordering::Relaxed);
+        let chunks = std::mem::take(&mut *self.visits.lock());
+        self.dropped.fetch_add(chunks.into_iter().map(|visits| batch.add(visits)).sum(), Ordering::Relaxed);
     }
 
     pub(crate) fn waiting(&self) -> u64 {
-        self.visits.lock().len() as u64
+        self.visits.lock().iter().map(|chunk| chunk.len() as u64).sum()
     }
 }
 
 /// Browsers send a referrer in canonical form, so its host can be cut out without the cost of parsing it.
 fn referrer_host(referrer: &[u8]) -> Option<CompactString> {
-    let (_, rest) = str::from_utf8(referrer).ok()?.split_once("://")?;
-    let authority = rest.split(['/', '?', '#']).next()?;
-    let host = authority.rsplit('@').next()?.split(':').next()?;
-    let is_name = host.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'));
+    let rest = referrer[referrer.iter().position(|byte| *byte == b':')?..].strip_prefix(b"://")?;
+    let authority = rest.split(|byte| matches!(byte, b'/' | b'?' | b'#')).next()?;
+    let host = authority.rsplit(|byte| *byte == b'@').next()?.split(|byte| *byte == b':').next()?;
+    let is_name = host.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'));
     // A referrer that is a bare address could be the visitor's own.
-    let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
-    (is_name && !is_address && (1..=HOST_BYTES).contains(&host.len()))
-        .then(|| CompactString::from(host).to_ascii_lowercase())
+    let is_address = host.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
+    let mut host =
+        CompactString::from_utf8(host).ok().filter(|host| is_name && !is_address && host.len() <= HOST_BYTES)?;
+    host.make_ascii_lowercase();
+    Some(host)
 }
 
 fn country_code(header: &[u8]) -> Option<[u8; 2]> {

@@ -79,7 +79,7 @@ impl Core {
                 return Ok(Some(target));
             }
             let domain = domain.to_owned();
-            let load = self.db.read(lanes::VISITORS, move |tx| load(tx, &domain, &slug));
+            let load = self.db.glance(lanes::VISITORS, move |tx| load(tx, &domain, &slug));
             if let Some(target) = self.targets.fill(address, load).await? {
                 return Ok(Some(target));
             }

@@ -11,6 +11,8 @@ use crate::tx::DriverRow;
 use crate::{Error, Result, Row, Value, dialect};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
+/// A statement keeps its place in a table from one row to the next.
+const INSERT_ROWS: usize = 50;
 
 /// Checkpoints run on another thread. The log starts over only when a write finds it fully checkpointed, so under
 /// unbroken writing the writer itself steps in, at 128 MiB.
@@ -77,11 +79,19 @@ impl Sqlite {
     }
 
     pub(crate) fn insert(&mut self, head: &str, tail: &str, columns: usize, values: &[Value<'_>]) -> Result<u64> {
-        let mut statement = self.prepare(&dialect::insert_statement(head, tail, 1, columns))?;
-        values.chunks(columns).try_fold(0, |written, row| {
-            bind(&mut statement, 0, row)?;
-            Ok(written + statement.raw_execute()? as u64)
-        })
+        // A job that fails is undone whole, so a statement need not keep the pages for undoing itself.
+        let head = head.replacen("INSERT", "INSERT OR FAIL", 1);
+        let (many, few) = values.split_at(values.len() - values.len() % (INSERT_ROWS * columns));
+        let mut written = 0;
+        for (rows, values) in [(INSERT_ROWS, many), (1, few)].into_iter().filter(|(_, values)| !values.is_empty()) {
+            let name = format!("{rows} {head} {tail}");
+            let mut statement = self.prepare_as(&name, || dialect::insert_statement(&head, tail, rows, columns))?;
+            for batch in values.chunks(rows * columns) {
+                bind(&mut statement, 0, batch)?;
+                written += statement.raw_execute()? as u64;
+            }
+        }
+        Ok(written)
     }
 
     pub(crate) fn begin(&mut self) -> Result<()> {
@@ -112,10 +122,14 @@ impl Sqlite {
     }
 
     fn prepare(&mut self, sql: &str) -> Result<CachedStatement<'_>> {
-        if let Some(translated) = self.translated.get(sql) {
+        self.prepare_as(sql, || sql.to_owned())
+    }
+
+    fn prepare_as(&mut self, name: &str, sql: impl FnOnce() -> String) -> Result<CachedStatement<'_>> {
+        if let Some(translated) = self.translated.get(name) {
             return Ok(self.connection.prepare_cached(translated)?);
         }
-        let translated = self.translated.entry(sql.to_owned()).or_insert(dialect::query_for_sqlite(sql));
+        let translated = self.translated.entry(name.to_owned()).or_insert(dialect::query_for_sqlite(&sql()));
         Ok(self.connection.prepare_cached(translated)?)
     }
 }

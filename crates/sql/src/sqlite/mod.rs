@@ -1,7 +1,9 @@
 mod driver;
 mod file;
 mod folded;
+mod shortcut;
 
 pub(crate) use driver::{Access, Sqlite, column};
 pub use file::backup;
 pub(crate) use file::{claim, expect_ours, stamp};
+pub(crate) use shortcut::Shortcut;
