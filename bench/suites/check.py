@@ -68,7 +68,7 @@ def compare(outcome: str, limit: int, rate: str, burst: str) -> Iterator[Row]:
             "ours": partial(load, ours.process, "/api/v1/check"),
             "nginx limit_req": partial(load, limit_req, "/"),
             "@fastify/rate-limit": partial(load, fastify, "/"),
-            "express-rate-limit": partial(load, express, "/"),
+            "express-rate-limit": partial(load, express, "/items"),
         }
         loads = interleave(contenders)
 

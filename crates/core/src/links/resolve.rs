@@ -9,7 +9,7 @@ use super::record::address;
 use super::{destination, slug};
 use crate::{Change, Core, FreshCache, LinkId, Result, lanes};
 
-const CACHE_BYTES: u64 = 96 << 20;
+const CACHE_BYTES: u64 = 64 << 20;
 /// What an entry costs beside its text: its slot, its place in the index and its allocations' headers.
 const ENTRY_BYTES: usize = 192;
 
