@@ -1,4 +1,8 @@
-"""The memory store beside governor, in one process: lookup against lookup, and a handle against a direct limiter."""
+"""The memory store beside governor, in one process: lookup against lookup, and a handle against a direct limiter.
+
+A row with no note is a key that has spent a tenth of a large limit, which the fixed window and the token bucket decide
+on the coarse clock. The small limit, the refusals and the sliding window read the precise clock.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +14,7 @@ NOTES = {"spending": "", "small": ", limit of 600", "refusing": ", refusing"}
 
 
 def program(name: str) -> Path:
-    # The Redis suite's features, so that one build serves both.
+    # One set of features, so that one build of the library serves this suite and the Redis one.
     return cargo_bench("paceline-limit", name, "http", "redis")
 
 

@@ -2,40 +2,48 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
+from operator import attrgetter
+from typing import NamedTuple
 
-from harness import LOAD_CORE, AtLeast, Row, apt, cargo_bench, interleave, medians, npm_peer, output, scratch, serve
+from harness import LOAD_CORE, AtLeast, Process, Row, apt, interleave, medians, npm_peer, output, scratch, serve
+
+from .limiter import NAMES, program
 
 KEYS = 10_000
 PLAIN = "a plain script call"
 
 
-def program() -> Path:
-    return cargo_bench("paceline-limit", "redis", "http", "redis")
-
-
 def prepare() -> None:
-    program()
+    program("redis")
     apt("redis-server")
     npm_peer("redis")
 
 
-def rates(url: str, contenders: list[str], callers: int, seconds: float, runs: int) -> dict[str, float]:
+class Run(NamedTuple):
+    rate: float
+    redis_us: float
+    """Redis's CPU time for each decision. It holds only for our own program, which has no warm-up."""
+
+
+def race(redis: Process, contenders: list[str], callers: int, seconds: float, runs: int) -> dict[str, list[Run]]:
     """`on` and `off` are rate-limiter-flexible with and without its client's automatic pipelining."""
 
-    def rate(contender: str) -> float:
-        command = ["node", str(npm_peer("redis") / "flexible.js")] if contender in {"on", "off"} else [str(program())]
-        return float(output([*command, url, contender, callers, KEYS, str(seconds)], core=LOAD_CORE))
+    def once(contender: str) -> Run:
+        flexible = ["node", str(npm_peer("redis") / "flexible.js")]
+        command = flexible if contender in {"on", "off"} else [str(program("redis"))]
+        url, before = f"redis://127.0.0.1:{redis.port}", redis.cpu_seconds()
+        rate = float(output([*command, url, contender, callers, KEYS, str(seconds)], core=LOAD_CORE))
+        return Run(rate, (redis.cpu_seconds() - before) / (rate * seconds) * 1e6)
 
-    return medians(interleave({name: partial(rate, name) for name in contenders}, runs), float)
+    return interleave({name: partial(once, name) for name in contenders}, runs)
 
 
 def run() -> Iterator[Row]:
     options = ["--bind", "127.0.0.1", "--port", "{port}", "--save", ""]
     with scratch() as folder, serve([apt("redis-server"), *options, "--dir", folder]) as redis:
-        url = f"redis://127.0.0.1:{redis.port}"
-        busy = rates(url, ["FixedWindow", "SlidingWindow", "TokenBucket", "plain", "on", "off"], 64, 1.5, runs=3)
-        alone = rates(url, ["FixedWindow", "plain"], 1, 0.4, runs=9)
+        busy_runs = race(redis, [*NAMES, "plain", "on", "off"], 64, 1, runs=5)
+        alone = medians(race(redis, ["FixedWindow", "plain"], 1, 0.3, runs=21), attrgetter("rate"))
+    busy, cpu = medians(busy_runs, attrgetter("rate")), medians(busy_runs, attrgetter("redis_us"))
 
     for measure, figure, peer, peer_figure, times in [
         ("Fixed window, 64 callers", busy["FixedWindow"], "rate-limiter-flexible", max(busy["on"], busy["off"]), 4),
@@ -46,3 +54,6 @@ def run() -> Iterator[Row]:
     ]:
         target = AtLeast(times, of_ratio=True) if times else None
         yield Row(f"{measure}, {KEYS:,} keys", figure, "decisions/s", peer, peer_figure, target=target)
+    for algorithm, name in NAMES.items():
+        measure = f"{name}, 64 callers, Redis's CPU time"
+        yield Row(measure, cpu[algorithm], "µs a decision", PLAIN, cpu["plain"], lower_is_better=True)
