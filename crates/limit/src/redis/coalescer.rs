@@ -13,6 +13,8 @@ use crate::Decision;
 
 /// Batches in flight: Redis works on one while the callers of the other get their answers and ask again.
 const LANES: usize = 2;
+/// Enough to spread the fixed cost of a script call, so a longer queue is split between the lanes.
+const FULL_BATCH: usize = 32;
 /// Bounds how long one script holds up Redis's other clients.
 const LARGEST_BATCH: usize = 256;
 
@@ -85,9 +87,11 @@ impl Coalescer {
     /// Gives up the lane if there is no batch.
     fn next_batch(&self) -> Option<Vec<Waiter>> {
         let mut queue = self.queue.lock();
-        let mut batch = Vec::with_capacity(queue.waiting.len().min(LARGEST_BATCH));
+        // A crowd that travelled as one batch would leave Redis and this process idle in turn.
+        let size = queue.waiting.len().div_ceil(LANES).clamp(FULL_BATCH, LARGEST_BATCH);
+        let mut batch = Vec::with_capacity(queue.waiting.len().min(size));
         let waiters = std::iter::from_fn(|| queue.waiting.pop_front());
-        batch.extend(waiters.filter(|waiter| !waiter.answer.is_closed()).take(LARGEST_BATCH));
+        batch.extend(waiters.filter(|waiter| !waiter.answer.is_closed()).take(size));
         if batch.is_empty() {
             queue.busy_lanes -= 1;
             return None;
