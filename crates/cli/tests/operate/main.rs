@@ -7,6 +7,7 @@ mod copy;
 mod crashes;
 mod database_outages;
 mod deadlines;
+mod first_format;
 mod forward_auth;
 mod membership;
 #[path = "../support/node.rs"]

@@ -1,0 +1,71 @@
+//! Every version must open a database of the first format, and answer as the version that wrote it did.
+//!
+//! `format-1.db` has rows in every table, and `format-1.json` holds that version's answers. Neither is ever made anew.
+
+use std::path::{Path, PathBuf};
+
+use paceline_testkit::Postgres;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::caller::{Answer, Caller, text};
+use crate::node::Node;
+use crate::program::{name, succeeds};
+
+fn copy_into(folder: &TempDir) -> PathBuf {
+    let copy = folder.path().join("paceline.db");
+    std::fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/operate/fixtures/format-1.db"), &copy).unwrap();
+    copy
+}
+
+/// A later version may add fields.
+fn holds(answer: &Value, recorded: &Value) -> bool {
+    match (answer, recorded) {
+        (Value::Object(answer), Value::Object(fields)) => {
+            fields.iter().all(|(name, recorded)| answer.get(name).is_some_and(|answer| holds(answer, recorded)))
+        }
+        (Value::Array(answers), Value::Array(items)) => {
+            answers.len() == items.len() && answers.iter().zip(items).all(|(answer, item)| holds(answer, item))
+        }
+        _ => answer == recorded,
+    }
+}
+
+/// Without `--webhook-allow`, the node does not dial the loopback receivers of the waiting deliveries.
+fn expect_recorded_answers(database: &str) {
+    let node = Node::start_with(&["--database", database, "--public-url=https://short.example", "--admin-token="]);
+    assert_eq!(node.output(), "");
+    let calls: Vec<Value> = serde_json::from_str(include_str!("fixtures/format-1.json")).unwrap();
+    for call in &calls {
+        let caller = Caller::operator(&node).holding(text(&call["secret"]));
+        let request = caller.request(text(&call["method"]), text(&call["path"]), call["body"].clone());
+        let answer = Answer::to(request.header("Host", text(&call["host"]))).unwrap();
+        let body = answer.expect(call["status"].as_u64().unwrap() as u16);
+        assert!(call["answer"].is_null() || holds(&body, &call["answer"]), "{body} for {call}");
+        assert_eq!(answer.header("location"), call["location"].as_str(), "{call}");
+    }
+    Caller::operator(&node).holding(text(&calls[0]["secret"])).make("in-this-version");
+}
+
+#[test]
+fn the_first_format_opens_and_answers_as_it_did() {
+    let folder = tempfile::tempdir().unwrap();
+    expect_recorded_answers(name(&copy_into(&folder)));
+}
+
+#[test]
+#[ignore = "needs postgresql"]
+fn the_first_format_moves_to_postgres_with_every_row() {
+    let (folder, postgres) = (tempfile::tempdir().unwrap(), Postgres::start());
+    let (file, url) = (copy_into(&folder), postgres.url());
+    succeeds(&["copy-to-postgres", "--database", name(&file), &url]);
+
+    let sqlite = rusqlite::Connection::open(&file).unwrap();
+    let mut tables = sqlite.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
+    for table in tables.query_map([], |row| row.get::<_, String>(0)).unwrap() {
+        let count = format!("SELECT COUNT(*) FROM {}", table.unwrap());
+        let rows: i64 = sqlite.query_row(&count, [], |row| row.get(0)).unwrap();
+        assert_eq!(Postgres::query(&url, &count), rows.to_string(), "{count}");
+    }
+    expect_recorded_answers(&url);
+}
