@@ -24,7 +24,7 @@ pub struct Postgres {
     port: u16,
     databases: AtomicU32,
     ca_file: Option<PathBuf>,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Postgres {
@@ -80,7 +80,7 @@ impl Postgres {
             port,
             databases: AtomicU32::new(0),
             ca_file: tls.then(|| home.join(AUTHORITY)),
-            _folder: folder,
+            folder,
         };
         postgres.restart();
         postgres
@@ -122,6 +122,12 @@ impl Postgres {
     pub fn restart(&mut self) {
         let url = self.url();
         self.server.restart(|| try_run(&mut psql(&url, "SELECT 1")).is_ok());
+    }
+
+    /// Restarts it as a read-only standby that follows no primary.
+    pub fn restart_as_standby(&mut self) {
+        fs::write(self.folder.path().join("data/standby.signal"), "").expect("the folder is writable");
+        self.restart();
     }
 
     /// Suspends it and all its sessions, with their sockets open, until the returned value is dropped.

@@ -2,6 +2,7 @@ use paceline_testkit::{Postgres, eventually};
 
 use crate::caller::{Caller, metric, together};
 use crate::node::Node;
+use crate::program::fails_saying;
 
 /// A node with a key and a link in its caches, and a link that is not.
 struct Warm {
@@ -54,6 +55,20 @@ fn a_stopped_database_is_survived() {
     warm.expect_outage();
     postgres.restart();
     warm.expect_recovery();
+}
+
+#[test]
+#[ignore = "needs postgresql"]
+fn a_standby_is_never_taken_for_the_primary() {
+    let (mut demoted, primary) = (Postgres::start(), Postgres::start());
+    let warm = Warm::start(&demoted);
+    demoted.restart_as_standby();
+    assert!(eventually(|| warm.caller.get("/api/ready").status == 503));
+    warm.caller.create("refused").expect_unavailable();
+    fails_saying(&["serve", "--database", &demoted.url()], &["PostgreSQL", "standby"]);
+
+    let both = format!("postgres://postgres@127.0.0.1:{},127.0.0.1:{}/postgres", demoted.port(), primary.port());
+    Caller::unlimited(&Node::start_with(&["--database", &both])).make("on-the-primary");
 }
 
 pub fn a_frozen_database_is_survived() {

@@ -52,6 +52,9 @@ fn a_database_that_will_not_do_is_refused_with_its_cause() {
         fails_saying(&["serve", "--database", &refused], &["PostgreSQL", cause]);
     }
 
+    Postgres::query(&url, "CREATE DATABASE postgres_bytes ENCODING 'SQL_ASCII' TEMPLATE template0");
+    Caller::unlimited(&Node::start_with(&["--database", &format!("{url}_bytes")])).make("bücher");
+
     Postgres::query(&url, "CREATE SCHEMA own");
     let node = Node::start_with(&["--database", &format!("{url}?options=-csearch_path%3Down")]);
     Caller::unlimited(&node).make("in-a-schema-of-its-own");

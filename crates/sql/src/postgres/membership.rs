@@ -90,6 +90,10 @@ impl Membership {
     fn take_place(&mut self) -> Result<Option<Connection>> {
         let mut session = Connection::Postgres(Box::new(self.endpoint.open(ANSWER_TIME, SESSION_SETTINGS)?));
         let mut tx = Tx::new(&mut session);
+        // A standby grants locks of its own, which would hide this node from those on the primary.
+        if tx.scalar("SELECT pg_is_in_recovery()", &[])? {
+            return Err(Error::Unavailable("it is a read-only standby; name the primary".to_owned()));
+        }
         let mode = if self.shared { "_shared" } else { "" };
         let try_lock = format!("SELECT pg_try_advisory_lock{mode}($1, hashtext(current_schema()))");
         let started = Instant::now();

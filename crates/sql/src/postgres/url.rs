@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
+use tokio_postgres::config::TargetSessionAttrs;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::driver::describe;
@@ -40,6 +41,9 @@ pub(super) fn parse(url: &str) -> Result<(Config, MakeRustlsConnect)> {
     }
     if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
         config.password(password);
+    }
+    if config.get_hosts().len() > 1 {
+        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
     }
     config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIME));
     config.keepalives_idle(config.get_keepalives_idle().min(KEEPALIVE_AFTER));
