@@ -13,12 +13,13 @@ struct Warm {
 
 impl Warm {
     fn start(postgres: &Postgres) -> Self {
-        let node = Node::start_with(&["--database", &postgres.url()]);
+        let mut node = Node::start_with(&["--database", &postgres.url()]);
         let caller = Caller::with_budget(&node, 100_000);
         let cached = caller.make("cached");
         caller.make("cold");
-        // The node hears of its own changes a second time from the database, and only then do its caches stay full.
-        std::thread::sleep(std::time::Duration::from_secs(1));
+        // Otherwise it would hear of its own changes again from the database, and empty the caches that are filled here.
+        node.stop("TERM");
+        node.restart();
         caller.check().expect(204);
         caller.get("/cached").expect(302);
         Self { node, caller, cached }

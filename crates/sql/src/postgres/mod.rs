@@ -21,5 +21,5 @@ pub(crate) const OWN_SCHEMA: &str = r#"
         CREATE FUNCTION contains_folded(haystack TEXT, needle TEXT) RETURNS BOOLEAN LANGUAGE SQL IMMUTABLE PARALLEL SAFE
         RETURN strpos(CASE WHEN octet_length(haystack) = length(haystack) THEN lower(haystack COLLATE "C")
             ELSE replace(lower(haystack COLLATE %I) COLLATE "C", 'ς', 'σ') END, needle) > 0
-    $function$, COALESCE((SELECT collname FROM pg_collation WHERE collname = 'und-x-icu'), 'default')); END $$;
+    $function$, CASE WHEN to_regcollation('"und-x-icu"') IS NULL THEN 'default' ELSE 'und-x-icu' END); END $$;
 "#;
