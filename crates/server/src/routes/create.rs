@@ -4,10 +4,10 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use futures_util::{Stream, stream};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use paceline_api::{ApiError, BulkRequest, BulkResponse, BulkResult, Link, NewLink, limits};
 use paceline_core::{Batch, Created, Idempotency};
-use serde::Serializer;
 use tokio::task::spawn_blocking;
 use utoipa::IntoParams;
 
@@ -18,6 +18,7 @@ use crate::input::{Upload, bulk_rows, parse_object};
 use crate::reply::{self, Json, Refusal, Reply};
 
 pub(crate) const REPLAYED: HeaderName = HeaderName::from_static("idempotent-replayed");
+const PART_BYTES: usize = 64 << 10;
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Header)]
@@ -78,36 +79,37 @@ async fn bulk(app: Arc<App>, caller: Arc<Caller>, repeatable: Repeatable, body: 
     let Upload { bytes, room } = Upload::read(body, limits::BULK_BYTES).await?;
     let _working = app.bulk_turns.to_work(bytes.len()).await?;
 
-    let (hosts, now, body_bytes) = (app.core.hosts().await?, app.core.clock().now(), bytes.len());
+    let (hosts, now) = (app.core.hosts().await?, app.core.clock().now());
     let parse = move || Reply::Ok(Batch::bulk(bulk_rows(&bytes)?, repeatable.with_body(&bytes)?, hosts, now));
     let batch = spawn_blocking(parse).await.map_err(Refusal::internal)??;
     let created = app.core.create_links(caller.access.workspace_id, &caller.access.plan, batch).await?;
     let replayed = replay_header(&created);
-    let text = spawn_blocking(move || results_text(created, body_bytes)).await.map_err(Refusal::internal)??;
-    let answer = Bytes::from_owner(Unsent { text, _turns: (workspace_turn, room) });
-    Ok((replayed, reply::json_text(StatusCode::OK, answer)).into_response())
+    let parts = results_in_parts(created.into_results(), (workspace_turn, room));
+    Ok((replayed, reply::json_text(StatusCode::OK, Bytes::new()).map(|_| Body::from_stream(parts))).into_response())
 }
 
-/// Writes a [`BulkResponse`] a row at a time.
-fn results_text(created: Created, body_bytes: usize) -> Reply<Vec<u8>> {
-    let results = created.into_results();
-    let mut text = Vec::with_capacity(body_bytes + 300 * results.size_hint().0);
-    text.extend_from_slice(br#"{"results":"#);
-    serde_json::Serializer::new(&mut text).collect_seq(results).map_err(Refusal::internal)?;
-    text.push(b'}');
-    Ok(text)
-}
-
-/// An answer keeps its request's turns until it is sent, so that slow readers cannot pile answers up.
-struct Unsent<T> {
-    text: Vec<u8>,
-    _turns: T,
-}
-
-impl<T> AsRef<[u8]> for Unsent<T> {
-    fn as_ref(&self) -> &[u8] {
-        &self.text
-    }
+/// Writes a [`BulkResponse`] as fast as it is read, since a short row can name a large link ten thousand times.
+/// The request's `turns` are kept until then, so that slow readers cannot pile rows up.
+fn results_in_parts<T>(
+    results: impl Iterator<Item = BulkResult>,
+    turns: T,
+) -> impl Stream<Item = serde_json::Result<Vec<u8>>> {
+    let start = br#"{"results":["#.to_vec();
+    stream::try_unfold(Some((start, results.peekable(), turns)), async |unsent| {
+        let Some((mut part, mut results, turns)) = unsent else { return Ok(None) };
+        part.reserve(PART_BYTES + PART_BYTES / 8);
+        while let Some(result) = results.next() {
+            serde_json::to_writer(&mut part, &result)?;
+            if results.peek().is_some() {
+                part.push(b',');
+            }
+            if part.len() >= PART_BYTES {
+                return Ok(Some((part, Some((Vec::new(), results, turns)))));
+            }
+        }
+        part.extend_from_slice(b"]}");
+        Ok(Some((part, None)))
+    })
 }
 
 fn replay_header(created: &Created) -> Option<[(HeaderName, &'static str); 1]> {

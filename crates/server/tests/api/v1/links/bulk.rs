@@ -3,13 +3,14 @@ use std::collections::HashSet;
 use http::Method;
 use serde_json::json;
 
-use crate::rig::{PAGE, TestApp, fields, items, on_both, race, text};
+use crate::rig::{PAGE, Socket, TestApp, fields, items, on_both, race, text};
 
 on_both!(
     rows_are_judged_in_order_and_a_bad_one_fails_alone,
     a_row_that_cannot_be_read_fails_alone,
     ten_thousand_rows_are_answered_in_order,
     one_row_too_many_refuses_the_whole,
+    a_huge_answer_is_written_as_it_is_read_and_holds_up_nobody_else,
     bulks_that_want_the_same_slugs_in_opposite_orders_share_them_out,
 );
 
@@ -78,6 +79,20 @@ async fn one_row_too_many_refuses_the_whole(app: &TestApp) {
         assert_eq!(call.await.refused_in(413, "too_large", "links")["limit"], 10_000);
     }
     assert_eq!(app.first_key.allowance_used().await, 0);
+}
+
+async fn a_huge_answer_is_written_as_it_is_read_and_holds_up_nobody_else(app: &TestApp) {
+    let key = app.key().await;
+    key.link(json!({"slug": "large", "tags": Vec::from_iter((0..100).map(|tag| format!("{tag:255}")))})).await;
+    let body = json!({"links": vec![json!({"url": PAGE, "slug": "large"}); 10_000]}).to_string();
+    let mut unread = Socket::start_post(app, &key, BULK, &format!("content-length: {}", body.len())).await;
+    unread.send(&body).await;
+    let head = unread.head().await;
+    assert!(head.starts_with("HTTP/1.1 200") && head.contains("transfer-encoding: chunked"), "{head}");
+
+    for caller in [&key, &app.first_key] {
+        assert_eq!(caller.bulk_of(1).await.outcomes(), ["created"]);
+    }
 }
 
 async fn bulks_that_want_the_same_slugs_in_opposite_orders_share_them_out(app: &TestApp) {
