@@ -88,7 +88,7 @@ pub struct NewKey {
 #[serde(deny_unknown_fields)]
 pub struct Rotation {
     /// How long the old secret keeps working.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::whole::required")]
     #[schema(maximum = 2_592_000)]
     pub grace_seconds: u32,
 }

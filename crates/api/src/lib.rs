@@ -11,6 +11,7 @@ mod links;
 mod plans;
 mod usage;
 mod webhooks;
+mod whole;
 mod workspaces;
 
 pub use clicks::{ClickQuery, ClickReport, DayClicks, NamedClicks};

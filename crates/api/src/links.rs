@@ -27,7 +27,7 @@ pub struct Link {
 #[serde(deny_unknown_fields)]
 pub struct NewLink {
     /// The destination: http or https, up to 32,768 bytes.
-    #[schema(max_length = 32_768, example = "https://example.com/launch")]
+    #[schema(max_length = 32_768, pattern = "^ *[Hh][Tt][Tt][Pp][Ss]?://", example = "https://example.com/launch")]
     pub url: String,
     /// Up to 190 letters, digits, `-`, `_` and inner `.`. Defaults to 7 random characters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -57,7 +57,7 @@ pub struct NewLink {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub created_at: Option<Timestamp>,
     /// For migrations: the clicks that it has had so far.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::whole::optional", skip_serializing_if = "Option::is_none")]
     pub clicks: Option<u64>,
 }
 
@@ -72,7 +72,7 @@ impl NewLink {
 #[serde(deny_unknown_fields)]
 pub struct LinkPatch {
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false, max_length = 32_768)]
+    #[schema(nullable = false, max_length = 32_768, pattern = "^ *[Hh][Tt][Tt][Pp][Ss]?://")]
     pub url: Option<String>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, max_length = 2_048)]

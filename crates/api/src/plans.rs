@@ -13,8 +13,10 @@ pub struct Plan {
     #[serde(default)]
     pub features: Vec<Feature>,
     /// Live keys per workspace. Null means no limit.
+    #[serde(default, deserialize_with = "crate::whole::optional")]
     pub max_keys: Option<u64>,
     /// New links per workspace and calendar month (UTC). Null means no limit.
+    #[serde(default, deserialize_with = "crate::whole::optional")]
     pub monthly_links: Option<u64>,
     /// Each key's budget. Null means no limit.
     pub rate_limit: Option<RateLimit>,
@@ -31,10 +33,11 @@ pub enum Feature {
 #[serde(deny_unknown_fields)]
 pub struct RateLimit {
     /// Requests per window.
+    #[serde(deserialize_with = "crate::whole::required")]
     #[schema(minimum = 1, maximum = 100_000_000)]
     pub requests: u32,
     /// At most 60 with `minimal` headers.
-    #[serde(default = "a_minute")]
+    #[serde(default = "a_minute", deserialize_with = "crate::whole::required")]
     #[schema(minimum = 1, maximum = 2_678_400, default = 60)]
     pub window_seconds: u32,
     #[serde(default)]
@@ -42,7 +45,7 @@ pub struct RateLimit {
     #[serde(default)]
     pub headers: HeaderStyle,
     /// The most that a `token_bucket` holds. Defaults to `requests`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "crate::whole::optional", skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1, maximum = 100_000_000)]
     pub burst: Option<u32>,
 }

@@ -20,6 +20,8 @@ pub struct Workspace {
 pub struct NewWorkspace {
     #[schema(min_length = 1, max_length = 200)]
     pub name: String,
+    /// The name of a plan in the catalog.
+    #[schema(min_length = 1, example = "starter")]
     pub plan: String,
 }
 
@@ -80,6 +82,7 @@ pub struct Domain {
 #[serde(deny_unknown_fields)]
 pub struct NewDomain {
     /// A host name without scheme, port or path, such as `go.example.com`.
+    #[schema(min_length = 1, example = "go.example.com")]
     pub host: String,
 }
 

@@ -65,7 +65,6 @@ fn explain(error: &serde_json::Error, field: Option<String>) -> ApiError {
         (field.unwrap_or_else(|| quoted().to_owned()), format!("There is an {said}. Remove or rename it."))
     } else {
         let field = field.unwrap_or_default();
-        let said = said.replace("u32", "a whole number in range").replace("u64", "a whole number from 0");
         if said.starts_with("invalid type") {
             (field.clone(), format!("`{field}` has an {said}."))
         } else if field.ends_with("_at") {

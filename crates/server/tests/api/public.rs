@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::rig::{PAGE, TestApp, column, fields, items, on_both, text};
+use crate::rig::{Backend, PAGE, TestApp, column, fields, items, on_both, run, text};
 
 on_both!(
     a_first_start_gives_a_key_that_makes_a_link_that_redirects,
@@ -67,4 +67,18 @@ async fn probes_answer_without_a_credential(app: &TestApp) {
 async fn the_spec_is_its_snapshot(app: &TestApp) {
     let spec = app.anyone.read("/api/openapi.json").await;
     expect_test::expect_file!["openapi.json"].assert_eq(&format!("{spec:#}\n"));
+}
+
+#[test]
+fn no_secret_and_no_visitors_address_is_stored() {
+    async fn test(app: &TestApp) {
+        app.first_key.link(json!({"slug": "promo"})).await;
+        app.visit("/promo").header("x-forwarded-for", "192.0.2.1").header("referer", "https://news.example/").await;
+        let stored = app.stored_text().await;
+        assert!(stored.contains("news.example"));
+        for private in [&app.first_key.secret[10..], &app.admin.secret[4..], "127.0.0.1", "192.0.2.1"] {
+            assert!(!stored.contains(private), "{private}");
+        }
+    }
+    run(Backend::Sqlite, |app| Box::pin(test(app)));
 }

@@ -14,6 +14,7 @@ use crate::reply::{Json, Reply};
 #[into_params(parameter_in = Query)]
 pub(crate) struct Reported {
     /// The link as a visitor has it.
+    #[param(min_length = 1)]
     short_url: String,
 }
 

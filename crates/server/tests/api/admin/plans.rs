@@ -34,6 +34,7 @@ async fn a_bad_plan_is_refused_by_its_field_and_changes_nothing(app: &TestApp) {
         (json!({"requests": 1, "window": 60}), 400, "window"),
         (json!({"requests": 0}), 422, "requests"),
         (json!({"requests": -1}), 422, "requests"),
+        (json!({"requests": 1_u64 << 32}), 422, "requests"),
         (json!({"requests": 100_000_001}), 422, "requests"),
         (json!({"requests": 1, "window_seconds": 0}), 422, "window_seconds"),
         (json!({"requests": 1, "window_seconds": 2_678_401}), 422, "window_seconds"),

@@ -7,6 +7,7 @@ on_both!(
     a_body_that_is_no_json_object_is_a_400,
     a_refusal_names_the_field,
     json_is_read_as_shells_and_editors_send_it,
+    a_whole_number_may_be_written_with_a_point,
     times_are_kept_in_utc,
 );
 
@@ -42,6 +43,17 @@ async fn json_is_read_as_shells_and_editors_send_it(app: &TestApp) {
     let body = format!("\u{feff}\r\n{{\"url\": \"{PAGE}\", \"slug\": null, \"tags\": null}}\r\n");
     let call = app.first_key.call(Method::POST, "/api/v1/links").body(body);
     call.header("content-type", "application/x-www-form-urlencoded").await.expect(201);
+}
+
+async fn a_whole_number_may_be_written_with_a_point(app: &TestApp) {
+    let rate_limit = json!({"requests": 797.0, "window_seconds": 60.0, "algorithm": "token_bucket", "burst": 377.0});
+    let key = app.key_with(json!({"max_keys": 1.0, "monthly_links": 1e6, "rate_limit": rate_limit})).await;
+    let created = key.create(json!({"clicks": 42.0})).await;
+    assert_eq!((created.remaining(), &created.json["clicks"]), (Some(376), &json!(42)));
+    key.post(&format!("/api/v1/keys/{}/rotate", key.key_id), json!({"grace_seconds": 1782.0})).await.expect(201);
+    for clicks in [1.5, -1.0, 1e300] {
+        key.create(json!({"clicks": clicks})).await.refused_in(422, "invalid_field", "clicks");
+    }
 }
 
 async fn times_are_kept_in_utc(app: &TestApp) {

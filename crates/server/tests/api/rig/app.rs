@@ -83,6 +83,14 @@ impl TestApp {
         }
     }
 
+    /// Stops the server, and reads what it leaves in SQLite's folder.
+    pub async fn stored_text(&self) -> String {
+        self.stop().await;
+        let files = std::fs::read_dir(self.storage.folder.as_ref().expect("the back end is SQLite")).unwrap();
+        let bytes: Vec<_> = files.flat_map(|file| std::fs::read(file.unwrap().path()).unwrap()).collect();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
     pub fn has_redis(&self) -> bool {
         self.storage.redis.is_some()
     }

@@ -26,7 +26,7 @@ static TURNS: Semaphore = Semaphore::const_new(6);
 pub(super) struct Storage {
     pub(super) database: Location,
     pub(super) redis: Option<String>,
-    _folder: Option<TempDir>,
+    pub(super) folder: Option<TempDir>,
 }
 
 pub fn run(backend: Backend, test: for<'a> fn(&'a TestApp) -> LocalBoxFuture<'a, ()>) {
@@ -46,11 +46,11 @@ impl Backend {
         if self == Self::Sqlite {
             let folder = tempfile::tempdir().unwrap();
             let database = Location::Sqlite(folder.path().join("paceline.db"));
-            return Storage { database, redis: None, _folder: Some(folder) };
+            return Storage { database, redis: None, folder: Some(folder) };
         }
         let mut services = SERVICES.lock().expect("the services started");
         let (postgres, redis) = services.get_or_insert_with(start_services);
-        Storage { database: Location::Postgres(postgres.create_database()), redis: Some(redis.url()), _folder: None }
+        Storage { database: Location::Postgres(postgres.create_database()), redis: Some(redis.url()), folder: None }
     }
 }
 

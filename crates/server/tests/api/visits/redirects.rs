@@ -3,7 +3,7 @@ use std::time::Duration;
 use http::Method;
 use serde_json::json;
 
-use crate::rig::{PAGE, TestApp, link_path, on_both, text};
+use crate::rig::{PAGE, Receiver, TestApp, link_path, on_both, text};
 
 on_both!(
     a_visit_is_a_302_that_is_never_cached,
@@ -13,6 +13,7 @@ on_both!(
     a_miss_tries_without_trailing_punctuation_and_then_in_lower_case,
     a_link_is_gone_from_the_moment_that_it_expires,
     odd_paths_are_plain_misses,
+    the_server_never_fetches_a_destination,
 );
 
 async fn a_visit_is_a_302_that_is_never_cached(app: &TestApp) {
@@ -105,4 +106,11 @@ async fn odd_paths_are_plain_misses(app: &TestApp) {
         assert_eq!((answer.status, answer.header("cache-control")), (404, Some("no-store")), "{answer:?}");
         assert!(answer.text.contains("no link here") && !answer.text.contains("<script"));
     }
+}
+
+async fn the_server_never_fetches_a_destination(app: &TestApp) {
+    let mut page = Receiver::start(&app.first_key).await;
+    app.first_key.link(json!({"slug": "promo", "url": page.url})).await;
+    assert_eq!(app.visit("/promo").await.location(), page.url);
+    page.gets_nothing().await;
 }
