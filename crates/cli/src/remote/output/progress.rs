@@ -34,14 +34,20 @@ impl Progress {
     /// Starts a stage, with the time left if its size is known.
     pub fn stage(&self, label: &'static str, size: Option<u64>) {
         let template = match size {
-            Some(_) => "{msg} {bar:30} {human_pos}/{human_len}, {eta} left{wait}",
-            None => "{spinner} {msg}{count}{wait}",
+            Some(_) => "{msg} {bar:30} {human_pos}/{human_len}{times}",
+            None => "{spinner} {msg}{count}{times}",
         };
         let waiting_until = Arc::clone(&self.waiting_until);
-        let wait = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let times = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let until = *waiting_until.lock().expect("nothing panics with the lock");
-            if let Some(wait) = until.checked_duration_since(Instant::now()) {
-                let _ = write!(out, ", waiting {} s for the budget", wait.as_secs() + 1);
+            let wait = until.checked_duration_since(Instant::now()).map(|wait| wait.as_secs() + 1);
+            // The first step gives the pace, which knows nothing of a wait that has just begun.
+            if size.is_some() && state.pos() > 0 {
+                let left = state.eta().max(Duration::from_secs(wait.unwrap_or(0)));
+                let _ = write!(out, ", {:#} left", indicatif::HumanDuration(left));
+            }
+            if let Some(wait) = wait {
+                let _ = write!(out, ", waiting {wait} s for the budget");
             }
         };
         let count = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
@@ -50,7 +56,7 @@ impl Progress {
             }
         };
         let style = ProgressStyle::with_template(template).expect("the template is valid");
-        self.bar.set_style(style.with_key("wait", wait).with_key("count", count));
+        self.bar.set_style(style.with_key("times", times).with_key("count", count));
         self.bar.set_message(label);
         self.bar.set_length(size.unwrap_or(u64::MAX));
         self.bar.reset();
