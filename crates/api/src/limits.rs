@@ -4,6 +4,8 @@
 pub const BULK_ROWS: usize = 10_000;
 /// Bytes in the body of a bulk create.
 pub const BULK_BYTES: usize = 32 << 20;
+/// Bytes in the existing links that one bulk's slugs name, and again in those that its external ids name.
+pub const NAMED_BYTES: usize = 2 * BULK_BYTES;
 /// Bytes in any other body, and in one row of a bulk.
 pub const BODY_BYTES: usize = 256 << 10;
 /// Bytes in a destination.

@@ -102,11 +102,7 @@ impl ClickBatch {
 }
 
 fn emit(tx: &mut Tx<'_>, subscribers: &Subscribers, visits: &[&Visit], origin: &Origin) -> Result<()> {
-    let links = links::by_ids(tx, visits.iter().map(|visit| visit.link).collect())?;
-    let links: HashMap<_, _> = links
-        .into_iter()
-        .map(|link| (link.id, (origin.short_url(&link.domain, &link.slug), link.external_id)))
-        .collect();
+    let links = links::names(tx, visits.iter().map(|visit| visit.link).collect(), origin)?;
     let events = visits.iter().filter_map(|visit| {
         let (person, (short_url, external_id)) = (visit.person.as_ref()?, links.get(&visit.link)?);
         let event = LinkClicked {

@@ -17,6 +17,6 @@ pub(crate) use destination::parse as parse_url;
 pub use everywhere::Found;
 pub use idempotency::Idempotency;
 pub(crate) use idempotency::forget_old_idempotency_keys;
-pub(crate) use queries::{any_on_domain, by_ids, erase, live};
+pub(crate) use queries::{any_on_domain, erase, live, names};
 pub use resolve::{Resolved, Target};
 pub(crate) use resolve::{TargetCache, forget_targets, target_cache};

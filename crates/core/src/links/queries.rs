@@ -1,9 +1,10 @@
 use std::ops::RangeInclusive;
 
-use paceline_sql::{Result, Row, ToValue, Tx, Value, params};
+use paceline_api::{ApiError, ErrorCode, limits};
+use paceline_sql::{Error, Result, Row, ToValue, Tx, Value, params};
 
 use super::record::{Record, State, external_hash};
-use crate::{LinkId, WorkspaceId};
+use crate::{LinkId, Origin, WorkspaceId};
 
 pub(super) const COLUMNS: &str =
     "id, state, domain, slug, url, title, tags, expires_at, external_id, forward_query, created_at,
@@ -31,15 +32,40 @@ pub(super) fn read(row: &Row<'_>) -> Result<Record> {
 }
 
 /// In sorted order, so that SQLite walks each index once.
-fn matching<K: ToValue + Ord>(tx: &mut Tx<'_>, column: &str, mut keys: Vec<K>) -> Result<Vec<Record>> {
+fn sorted<K: ToValue + Ord>(keys: &mut Vec<K>) -> Vec<Value<'_>> {
     keys.sort_unstable();
     keys.dedup();
-    let keys: Vec<_> = keys.iter().map(K::to_value).collect();
-    tx.all_matching(&format!("SELECT {COLUMNS} FROM links WHERE {column} = ANY($1)"), &[], &keys, read)
+    keys.iter().map(K::to_value).collect()
+}
+
+/// A short request can name many large links, so what is read is bounded.
+fn matching<K: ToValue + Ord>(tx: &mut Tx<'_>, column: &str, mut keys: Vec<K>) -> crate::Result<Vec<Record>> {
+    let (sql, mut bytes) = (format!("SELECT {COLUMNS} FROM links WHERE {column} = ANY($1)"), 0);
+    let found = tx.all_matching(&sql, &[], &sorted(&mut keys), |row| {
+        let link = read(row)?;
+        bytes += link.url.len() + [&link.title, &link.tags].into_iter().flatten().map(String::len).sum::<usize>();
+        if bytes > limits::NAMED_BYTES { Err(Error::Fault("too much to read".to_owned())) } else { Ok(link) }
+    });
+    if bytes > limits::NAMED_BYTES {
+        let message = "The existing links that these rows name are too large together. Send fewer rows at a time.";
+        return Err(ApiError::new(ErrorCode::TooLarge, message).with_limit(limits::NAMED_BYTES as u64).into());
+    }
+    Ok(found?)
+}
+
+/// Each link's short URL and `external_id`.
+pub(crate) fn names(
+    tx: &mut Tx<'_>,
+    mut ids: Vec<LinkId>,
+    origin: &Origin,
+) -> Result<foldhash::HashMap<LinkId, (String, Option<String>)>> {
+    let sql = "SELECT id, domain, slug, external_id FROM links WHERE id = ANY($1)";
+    let name = |row: &Row<'_>| Ok((row.get(0)?, (origin.short_url(row.get(1)?, row.get(2)?), row.get(3)?)));
+    Ok(tx.all_matching(sql, &[], &sorted(&mut ids), name)?.into_iter().collect())
 }
 
 /// In any state.
-pub(crate) fn by_ids(tx: &mut Tx<'_>, ids: Vec<LinkId>) -> Result<Vec<Record>> {
+pub(super) fn by_ids(tx: &mut Tx<'_>, ids: Vec<LinkId>) -> crate::Result<Vec<Record>> {
     matching(tx, "id", ids)
 }
 
@@ -49,7 +75,7 @@ pub(crate) fn live(tx: &mut Tx<'_>, id: LinkId) -> crate::Result<Record> {
 }
 
 /// In any state and workspace, and on any domain.
-pub(super) fn by_slugs(tx: &mut Tx<'_>, slugs: Vec<&str>) -> Result<Vec<Record>> {
+pub(super) fn by_slugs(tx: &mut Tx<'_>, slugs: Vec<&str>) -> crate::Result<Vec<Record>> {
     matching(tx, "slug", slugs)
 }
 
@@ -58,7 +84,7 @@ pub(super) fn by_external_ids<'a>(
     tx: &mut Tx<'_>,
     workspace: WorkspaceId,
     ids: impl Iterator<Item = &'a str>,
-) -> Result<Vec<Record>> {
+) -> crate::Result<Vec<Record>> {
     let mut found = matching(tx, "external_hash", ids.map(|id| external_hash(workspace, id)).collect())?;
     found.retain(|record| record.id.workspace() == workspace);
     Ok(found)

@@ -8,6 +8,7 @@ on_both!(
     a_body_at_its_limit_is_taken,
     a_chunked_body_is_held_to_the_same_limit,
     a_body_that_ends_early_writes_nothing,
+    a_short_bulk_cannot_name_more_than_fits_in_memory,
     headers_over_their_limit_are_a_431,
     connections_past_the_cap_get_a_503_until_one_ends,
 );
@@ -31,6 +32,18 @@ async fn a_body_at_its_limit_is_taken(app: &TestApp) {
         let padded = body.clone() + &" ".repeat(limit - body.len());
         app.first_key.call(Method::POST, path).body(padded).await.expect(status);
     }
+}
+
+async fn a_short_bulk_cannot_name_more_than_fits_in_memory(app: &TestApp) {
+    let rows = |slugs: std::ops::Range<usize>, url: &str| {
+        slugs.map(|number| json!({"slug": format!("large-{number}"), "url": url})).collect()
+    };
+    let long_url = format!("{PAGE}?{}", "x".repeat(32_000));
+    for first in [0, 700, 1_400] {
+        assert_eq!(app.first_key.bulk(rows(first..first + 700, &long_url)).await.status, 200);
+    }
+    assert_eq!(app.first_key.bulk(rows(0..2_101, PAGE)).await.refused(413, "too_large")["limit"], 64 << 20);
+    assert_eq!(app.first_key.bulk(rows(2_099..2_101, PAGE)).await.outcomes(), ["slug_taken", "created"]);
 }
 
 async fn a_chunked_body_is_held_to_the_same_limit(app: &TestApp) {
