@@ -3,6 +3,7 @@
 mod batch;
 mod meter;
 mod report;
+mod slow_budgets;
 mod totals;
 
 pub(crate) use batch::{UsageBatch, forget_old_hours};
