@@ -1,0 +1,11 @@
+//! The console and the docs pages over HTTP. tests/browser drives them in a real browser.
+
+mod clock;
+mod docs;
+mod forms;
+mod links;
+#[path = "../support/node.rs"]
+mod node;
+mod operator;
+mod safety;
+mod sessions;

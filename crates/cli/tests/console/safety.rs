@@ -1,0 +1,126 @@
+use std::collections::BTreeMap;
+
+use paceline_testkit::eventually;
+
+use crate::node::{ADMIN_TOKEN, Node};
+use crate::operator::{Customer, Operator, Page};
+
+const MARKUP: &str = r#""'></title></textarea><xss a=1>`<xss>`"#;
+
+/// A server with one of everything, and markup wherever a user's text can go.
+fn furnished() -> (Node, Operator, Customer) {
+    let node = Node::start_with(&["--webhook-allow", "127.0.0.1"]);
+    let operator = Operator::signed_in(node.url());
+    operator.hourly_plan("hourly", 5);
+    let customer = operator.customer(MARKUP, "hourly");
+    let post = |below: &str, form: &[(&str, &str)]| operator.post(&format!("{}/{below}", customer.path), form);
+    post("domains", &[("host", "go.example.com")]).destination();
+    post("webhooks", &[("url", &format!("{}/\"><xss>", node.url())), ("events", "link.created")]).secret();
+    let url = "https://example.com/\"><xss>";
+    post("links/new", &[("url", url), ("title", MARKUP), ("tags", MARKUP), ("external_id", MARKUP)]).destination();
+    assert_eq!(operator.me(&customer.secret).header("x-ratelimit-remaining"), "4");
+    assert!(eventually(|| operator.get("/console").text.contains(&customer.key_path)));
+    (node, operator, customer)
+}
+
+/// Every page and asset that links lead to from the overview.
+fn crawl(operator: &Operator) -> BTreeMap<String, Page> {
+    let (mut pages, mut waiting) = (BTreeMap::new(), vec!["/console".to_owned()]);
+    while let Some(path) = waiting.pop() {
+        if pages.contains_key(&path) {
+            continue;
+        }
+        let (page, base) = (operator.get(&path), url::Url::parse(&format!("{}{path}", operator.url)).unwrap());
+        assert_eq!(page.status, 200, "{path}");
+        let addresses = page.addresses().into_iter().map(|address| base.join(&address).unwrap());
+        let own = addresses.filter(|url| url.origin() == base.origin());
+        waiting.extend(own.map(|url| url[url::Position::BeforePath..url::Position::AfterQuery].to_owned()));
+        pages.insert(path, page);
+    }
+    for last in ["revoke", "rotate", "remove", "delete", "suspend", "take-down", "edit", "qr.svg", "limits"] {
+        assert!(pages.keys().any(|path| path.ends_with(last)), "no page ends in {last}");
+    }
+    pages
+}
+
+#[test]
+fn users_text_stays_text_under_a_strict_policy() {
+    let (_node, operator, customer) = furnished();
+    let query = url::form_urlencoded::byte_serialize(MARKUP.as_bytes()).collect::<String>();
+    let mut pages = crawl(&operator);
+    pages.retain(|_, page| page.header("content-type").starts_with("text/html"));
+    for path in ["workspaces?search=", "workspaces?page=", "links?search=", "sign-in?next=", "plans/"] {
+        pages.insert(path.to_owned(), operator.get(&format!("/console/{path}{query}")));
+    }
+    let all_wrong = ["url", "slug", "title", "tags", "expires_at", "host"].map(|field| (field, MARKUP));
+    for form in ["links/new", "domains", "webhooks"] {
+        pages.insert(form.to_owned(), operator.post(&format!("{}/{form}", customer.path), &all_wrong));
+    }
+    pages.insert("review".to_owned(), operator.post("/console/plans/hourly/edit", &[(MARKUP, MARKUP)]));
+
+    pages[&customer.path].holds("&#60;xss a=1&#62;");
+    for (path, page) in pages {
+        assert!(!page.text.contains("<xss"), "{path}");
+        let policy = page.header("content-security-policy");
+        assert!(policy.starts_with("default-src 'none'") && policy.contains("frame-ancestors 'none'"), "{path}");
+        assert!(!policy.contains("unsafe") && !policy.contains("http") && !policy.contains('*'), "{path}");
+        assert_eq!(page.header("cache-control"), "no-store", "{path}");
+    }
+}
+
+#[test]
+fn looking_spends_no_budget_changes_nothing_and_shows_no_secret() {
+    let (node, operator, customer) = furnished();
+    let (first, second) = (crawl(&operator), crawl(&operator));
+    assert!(first.keys().eq(second.keys()));
+    for path in ["/console", &customer.path, &customer.key_path] {
+        second[path].holds("<b>1</b> of 5");
+    }
+    assert_eq!(operator.me(&customer.secret).header("x-ratelimit-remaining"), "3");
+    let session = operator.cookie.split_once('=').unwrap().1;
+    for text in second.into_values().map(|page| page.text).chain([node.log()]) {
+        assert!(![&*customer.secret, ADMIN_TOKEN, session, "whsec_"].iter().any(|secret| text.contains(secret)));
+    }
+}
+
+#[test]
+fn every_page_and_form_needs_a_session_and_refuses_other_sites() {
+    let (node, operator, customer) = furnished();
+    let mut stranger = Operator::signed_out(node.url());
+    stranger.cookie = "paceline_session=pls_made_up".to_owned();
+    let before = crawl(&operator);
+    let paths = before.keys().filter(|path| path.starts_with("/console")).cloned();
+    let other_sites: [&[_]; 4] = [
+        &[("sec-fetch-site", "cross-site"), ("origin", "https://example.com")],
+        &[("sec-fetch-site", "same-site"), ("origin", "http://127.0.0.1:1")],
+        &[("origin", "https://example.com")],
+        &[("origin", "null")],
+    ];
+    for path in paths.chain([format!("{}/restore", customer.path), "/console/sign-out".to_owned()]) {
+        for page in [stranger.get(&path), stranger.post(&path, &[])] {
+            assert!(page.status == 405 || page.destination().starts_with("/console/sign-in"), "{path}");
+        }
+        for headers in other_sites {
+            assert_eq!(operator.post_with(&path, &[], headers).holds("another site").status, 403, "{path}");
+        }
+    }
+    assert_eq!(stranger.post_with("/console/sign-in", &[("token", ADMIN_TOKEN)], other_sites[0]).status, 403);
+    assert!(before.keys().eq(crawl(&operator).keys()));
+
+    operator.post_with(&format!("{}/revoke", customer.key_path), &[], &[("origin", &node.url())]).destination();
+    assert_eq!(operator.me(&customer.secret).status, 401);
+}
+
+#[test]
+fn what_is_missing_or_too_large_gets_a_page() {
+    let node = Node::start();
+    let operator = Operator::signed_in(node.url());
+    let (one, other) = (operator.customer("One", "starter"), operator.customer("Other", "starter"));
+    let foreign_key = one.key_path.replace(&one.path, &other.path);
+    for path in ["/console/nowhere", "/console/links/x", "/console/plans/%00/edit", "/console/links/%ff", &foreign_key]
+    {
+        assert_eq!(operator.get(path).holds("There is nothing here").status, 404, "{path}");
+    }
+    let page = operator.post("/console/workspaces/new", &[("name", &"x".repeat(256 << 10))]);
+    assert_eq!(page.holds("That cannot be done").status, 413);
+}
