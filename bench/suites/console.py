@@ -1,0 +1,107 @@
+"""How long each page takes on a large installation whose keys are all in use."""
+
+import http.client
+import re
+import sqlite3
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlencode
+
+from harness import AtMost, Row, apt, paceline, scratch
+from harness.node import ADMIN_TOKEN, BROWSER, Node, Workspace, bearer, node, shared_services
+
+WORKSPACES = 500
+KEYS_EACH = 10
+LINKS = 1_000_000
+LINKS_EACH = 1_000
+"""The first workspace has all the rest."""
+VIEWS = 9
+
+
+def prepare() -> None:
+    paceline()
+    apt("initdb", "postgresql")
+    apt("redis-server")
+
+
+def fill(server: Node) -> tuple[Workspace, str]:
+    """Returns the largest workspace, and the id of a link of its that has clicks."""
+    # A long window is the costly case, since the overview then reads every key's budget.
+    plan = server.plan("metered", requests=1_000, window_seconds=86_400)
+    workspaces = [server.workspace(plan, KEYS_EACH, f"Customer {number}") for number in range(WORKSPACES)]
+    largest, *others = workspaces
+    for workspace in others:
+        workspace.fill(LINKS_EACH, labelled=True)
+    link, slug = largest.fill(LINKS - LINKS_EACH * len(others), labelled=True)[0]
+    for key in (key for workspace in workspaces for key in workspace.keys):
+        server.send("GET", "/api/v1/check", headers=bearer(key))
+    for site in range(200):
+        server.send("GET", f"/{slug}", headers={"User-Agent": BROWSER, "Referer": f"https://site{site}.example.com/"})
+    # Counts are stored once a second.
+    time.sleep(2)
+    return largest, link
+
+
+def backdate(database: Path) -> None:
+    """Gives the largest workspace's keys 89 more days of history, which no call can make."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        connection.executemany(
+            """INSERT OR IGNORE INTO usage_hours
+            SELECT workspace_id, hour - ?, key_id, requests, refusals, peak_millionths FROM usage_hours
+            WHERE workspace_id = (SELECT id FROM workspaces WHERE name = 'Customer 0') AND hour >= ?""",
+            [(back, time.time() // 3600 - 1) for back in range(2, 89 * 24)],
+        )
+
+
+def sign_in(server: Node) -> dict[str, str]:
+    connection = http.client.HTTPConnection("127.0.0.1", server.process.port)
+    connection.request("POST", "/console/sign-in", urlencode({"token": ADMIN_TOKEN}))
+    cookie = connection.getresponse().headers["Set-Cookie"]
+    connection.close()
+    return {"Cookie": cookie.partition(";")[0]}
+
+
+def view(server: Node, session: dict[str, str], path: str, expected: str) -> float:
+    """The median milliseconds, once each answer is known to be the page that was meant."""
+    views = [server.send("GET", path, headers=session) for _ in range(VIEWS)]
+    if not all(re.search(expected, text.decode()) for text, _ in views):
+        raise RuntimeError(f"{path} does not say {expected!r}")
+    return statistics.median(took for _, took in views)
+
+
+def measure(setup: str, server: Node, largest: Workspace, link: str) -> Iterator[Row]:
+    session, home = sign_in(server), f"/console/workspaces/{largest.id}"
+    key = largest.call("GET", "/me")["key"]["id"]
+    pages = {
+        "overview": ("/console", "5,000 keys since"),
+        "workspaces": ("/console/workspaces", "1 to 50 of 501"),
+        "a workspace's keys": (home, "key 9"),
+        "a key's usage": (f"{home}/keys/{key}?days=90", "% of the budget"),
+        "a workspace's links": (f"{home}/links", "lnk_"),
+        "domains": (f"{home}/domains", "Add a domain"),
+        "webhooks": (f"{home}/webhooks", "Add a webhook"),
+        "settings": (f"{home}/settings", "Name and plan"),
+        "all links": ("/console/links", "lnk_"),
+        "a link's clicks": (f"/console/links/{link}?days=90", "200 by people"),
+        "plans": ("/console/plans", "500 workspaces"),
+        "API reference": ("/api/docs", "/api/v1/links"),
+        "limits": ("/api/docs/limits", "1,000 per day"),
+    }
+    times = {name: view(server, session, path, expected) for name, (path, expected) in pages.items()}
+    yield Row(f"Overview, {setup}", times.pop("overview"), "ms", target=AtMost(100))
+    slowest = max(times, key=times.__getitem__)
+    yield Row(f"Slowest of {len(times)} other pages ({slowest}), {setup}", times[slowest], "ms", target=AtMost(100))
+    took = view(server, session, "/console/links?search=in+no+link", "No link found|Nothing found so far")
+    yield Row(f"Search of all links without a match, {setup}", took, "ms", target=AtMost(1_000))
+
+
+def run() -> Iterator[Row]:
+    with scratch() as folder, node(database=folder / "paceline.db") as server:
+        filled = fill(server)
+        backdate(folder / "paceline.db")
+        yield from measure("SQLite", server, *filled)
+    with shared_services() as options, node(*options) as server:
+        yield from measure("PostgreSQL and Redis", server, *fill(server))
