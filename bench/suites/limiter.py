@@ -1,7 +1,7 @@
 """The memory store beside governor, in one process: lookup against lookup, and a handle against a direct limiter.
 
 A row with no note is a key that has spent a tenth of a large limit, which the fixed window and the token bucket decide
-on the coarse clock. The small limit, the refusals and the sliding window read the precise clock.
+on the coarse clock, as all three do refusals. A short window and the sliding window's admissions read the precise one.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import AtLeast, AtMost, Row, cargo_bench, output
 
 NAMES = {"FixedWindow": "Fixed window", "SlidingWindow": "Sliding window", "TokenBucket": "Token bucket"}
-NOTES = {"spending": "", "small": ", limit of 600", "refusing": ", refusing"}
+NOTES = {"spending": "", "short": ", 10 ms window", "refusing": ", refusing"}
 
 
 def program(name: str) -> Path:

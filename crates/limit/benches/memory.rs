@@ -56,8 +56,8 @@ fn measure_all(wanted: &str) {
                 speed("spending", path, quota(Quota::MAX_LIMIT, Quota::MAX_WINDOW), keys, threads);
             }
         }
-        // These need the precise clock: a limit under 1,000, and a key that has run out.
-        speed("small", "lookup", quota(600, Duration::from_millis(10)), 10_000, 1);
+        // A window this short needs the precise clock throughout.
+        speed("short", "lookup", quota(600, Duration::from_millis(10)), 10_000, 1);
         speed("refusing", "lookup", quota(1, Duration::from_hours(1)), 10_000, 1);
         line(format!("memory\tlookup\t{algorithm:?}\t{MILLION}\t1"), &|| {
             [&format!("{algorithm:?}"), "governor"].map(bytes_a_key)

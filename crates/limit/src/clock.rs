@@ -9,8 +9,13 @@ const END_OF_TIME: u64 = u64::MAX / 2;
 
 /// Where a [`MemoryStore`](crate::MemoryStore) reads the time. Clones show the same time.
 #[derive(Clone, Debug)]
-pub struct Clock {
-    manual: Option<Arc<AtomicU64>>,
+pub struct Clock(Source);
+
+#[derive(Clone, Debug)]
+enum Source {
+    System,
+    Precise,
+    Manual(Arc<AtomicU64>),
 }
 
 /// Two times that the present lies between.
@@ -22,21 +27,29 @@ pub(crate) struct Bounds {
 
 impl Clock {
     /// The operating system's monotonic clock, which setting the date does not move.
+    ///
+    /// Where an outcome cannot depend on the last few milliseconds, Linux's cheaper coarse clock is read. That
+    /// decision's waits can be those milliseconds too long, and are never too short.
     pub fn system() -> Self {
-        Self { manual: None }
+        Self(Source::System)
+    }
+
+    /// Like [`system`](Self::system), with exact waits. A decision takes about twice as long.
+    pub fn precise() -> Self {
+        Self(Source::Precise)
     }
 
     /// A clock that stands still until [`advance`](Self::advance) moves it, for tests and simulations.
     pub fn manual() -> Self {
-        Self { manual: Some(Arc::default()) }
+        Self(Source::Manual(Arc::default()))
     }
 
     /// Moves a manual clock, and its clones, forward.
     ///
     /// # Panics
-    /// On the system clock, or past 292 years in all.
+    /// On any other clock, or past 292 years in all.
     pub fn advance(&self, by: Duration) {
-        let manual = self.manual.as_ref().expect("only a manual clock can be advanced");
+        let Source::Manual(manual) = &self.0 else { panic!("only a manual clock can be advanced") };
         let later = |now: u64| u64::try_from(u128::from(now) + by.as_nanos()).ok().filter(|&then| then <= END_OF_TIME);
         manual
             .fetch_update(Ordering::SeqCst, Ordering::SeqCst, later)
@@ -45,13 +58,17 @@ impl Clock {
 
     #[inline]
     pub(crate) fn now(&self) -> u64 {
-        self.manual.as_ref().map_or_else(system::precise, |manual| manual.load(Ordering::SeqCst))
+        match &self.0 {
+            Source::Manual(manual) => manual.load(Ordering::SeqCst),
+            Source::System | Source::Precise => system::precise(),
+        }
     }
 
     /// Several times cheaper than [`now`](Self::now) where the system has a coarse clock.
     #[inline]
     pub(crate) fn bounds(&self) -> Bounds {
-        let (earliest, lag) = if self.manual.is_some() { (self.now(), 0) } else { (system::coarse(), system::LAG) };
+        let (earliest, lag) =
+            if matches!(self.0, Source::System) { (system::coarse(), system::LAG) } else { (self.now(), 0) };
         Bounds { earliest, latest: earliest + lag }
     }
 }

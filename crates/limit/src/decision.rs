@@ -53,7 +53,7 @@ impl Decision {
 
     /// How long until [`remaining`](Self::remaining) next rises. Zero when the budget is whole.
     ///
-    /// With 1,000 or more left in memory, it may be a few milliseconds too long.
+    /// On [`Clock::system`](crate::Clock::system) it may be a few milliseconds too long.
     #[inline]
     pub fn reset_after(&self) -> Duration {
         Duration::from_nanos(self.reset_nanos)

@@ -6,9 +6,9 @@ use super::token_bucket::TokenBucket;
 use super::{Ask, Meter};
 use crate::clock::Bounds;
 use crate::quota::Span;
-use crate::{Algorithm, Clock, Decision, Outcome, Quota};
+use crate::{Algorithm, Clock, Decision, Quota};
 
-/// A caller with less than this left plans around the figures it is given, so they come from the precise clock.
+/// With this much left in a bucket, the count may leave out what the last few milliseconds earned.
 const PLENTY: u32 = 1_000;
 
 #[derive(Clone, Debug, Default)]
@@ -24,7 +24,7 @@ impl Budget {
     /// The clock is read here, under the caller's lock, so that one key never sees time go back.
     #[inline(always)]
     pub(crate) fn check(&mut self, quota: &Quota, cost: u32, clock: &Clock) -> Decision {
-        match self.admit_within(quota, cost, || clock.bounds()) {
+        match self.decide_within(quota, cost, || clock.bounds()) {
             Some(decision) => decision,
             None => self.decide(quota, Ask::Spend(cost), clock.now()),
         }
@@ -65,42 +65,34 @@ impl Budget {
         }
     }
 
-    /// Admits without the precise time, where every time within the bounds would admit and leave the same state: inside
-    /// a running fixed window, or from a bucket that cannot have filled. A sliding window records the time itself.
+    /// Decides without the precise time, where every time within the bounds would give the same outcome and state.
     #[inline(always)]
-    pub(super) fn admit_within(
-        &mut self,
-        quota: &Quota,
-        cost: u32,
-        bounds: impl FnOnce() -> Bounds,
-    ) -> Option<Decision> {
-        let needed = cost.saturating_add(PLENTY);
+    fn decide_within(&mut self, quota: &Quota, cost: u32, bounds: impl FnOnce() -> Bounds) -> Option<Decision> {
+        let ask = Ask::Spend(cost);
         match (self, quota.algorithm()) {
-            (Self::Fixed(span, window), Algorithm::FixedWindow)
-                if *span == quota.span() && window.remaining(quota) >= needed =>
-            {
+            (Self::Fixed(span, window), Algorithm::FixedWindow) if *span == quota.span() => {
                 let Bounds { earliest, latest } = bounds();
-                (!window.is_whole_at(latest)).then(|| admit(window, quota, cost, earliest))
+                (!window.is_whole_at(latest)).then(|| window.judge(quota, ask, earliest))
             }
-            (Self::Bucket(span, bucket), Algorithm::TokenBucket)
-                if *span == quota.span() && bucket.refills_as(quota) && bucket.remaining(quota) >= needed =>
-            {
+            (Self::Bucket(span, bucket), Algorithm::TokenBucket) if *span == quota.span() && bucket.follows(quota) => {
                 let Bounds { earliest, latest } = bounds();
-                if bucket.is_whole_at(latest, *span) {
+                let has_plenty = bucket.remaining(quota) >= cost.saturating_add(PLENTY);
+                if bucket.is_whole_at(latest, *span) || (!has_plenty && bucket.gains_by(latest, *span)) {
                     return None;
                 }
                 bucket.refill(*span, earliest);
-                Some(admit(bucket, quota, cost, earliest))
+                Some(bucket.judge(quota, ask, earliest))
+            }
+            // An admission records the time itself.
+            (Self::Sliding(span, window), Algorithm::SlidingWindow)
+                if *span == quota.span() && window.remaining(quota) < cost =>
+            {
+                let Bounds { earliest, latest } = bounds();
+                (!window.gains_by(latest)).then(|| window.judge(quota, ask, earliest))
             }
             _ => None,
         }
     }
-}
-
-#[inline(always)]
-fn admit(meter: &mut impl Meter, quota: &Quota, cost: u32, now: u64) -> Decision {
-    meter.spend(quota, cost, now);
-    meter.report(Outcome::Admitted, quota, now)
 }
 
 #[cfg(test)]
@@ -113,13 +105,14 @@ mod tests {
 
     #[test]
     fn a_coarse_clock_changes_no_outcome_and_never_overstates_the_budget() {
-        for algorithm in [Algorithm::FixedWindow, Algorithm::TokenBucket] {
+        let algorithms = [Algorithm::FixedWindow, Algorithm::SlidingWindow, Algorithm::TokenBucket];
+        for (algorithm, limits) in algorithms.into_iter().flat_map(|one| [(one, [5_000, 3_000]), (one, [9, 4])]) {
             let mut random = fastrand::Rng::with_seed(429);
             let (mut coarse, mut precise) = (Budget::Unused, Budget::Unused);
             let (mut now, mut shortcuts, mut refusals) = (1_000 * MILLI, 0, 0);
             for step in 0..200_000 {
                 // Light and heavy use take turns, and the limit changes out of step with them.
-                let limit = [5_000, 3_000][step / 7_001 % 2];
+                let limit = limits[step / 7_001 % 2];
                 let cost = random.u32(0..[4, 20][step / 5_000 % 2]);
                 let quota = Quota::new(algorithm, limit, Duration::from_secs(1)).unwrap();
                 now += random.u64(0..2 * MILLI);
@@ -127,11 +120,12 @@ mod tests {
                 let bounds = Bounds { earliest, latest: earliest + 64 * MILLI };
                 let exact = precise.decide(&quota, Ask::Spend(cost), now);
                 refusals += u32::from(!exact.is_admitted());
-                if let Some(quick) = coarse.admit_within(&quota, cost, || bounds) {
+                if let Some(quick) = coarse.decide_within(&quota, cost, || bounds) {
                     shortcuts += 1;
-                    assert!(exact.is_admitted() && quick.remaining <= exact.remaining);
+                    assert!(quick.outcome == exact.outcome && quick.retry_nanos >= exact.retry_nanos);
+                    assert!(quick.remaining == exact.remaining || (PLENTY..exact.remaining).contains(&quick.remaining));
                     assert!(quick.remaining < exact.remaining || quick.reset_nanos >= exact.reset_nanos);
-                    assert!(quick.reset_after() <= quota.window());
+                    assert!(quick.reset_after().max(quick.retry_after().unwrap_or_default()) <= quota.window());
                 } else {
                     assert_eq!(coarse.decide(&quota, Ask::Spend(cost), now), exact);
                 }

@@ -41,6 +41,12 @@ trait Meter {
     #[inline]
     fn decide(&mut self, quota: &Quota, ask: Ask, now: u64) -> Decision {
         self.catch_up(quota, now);
+        self.judge(quota, ask, now)
+    }
+
+    /// Decides on a state that has caught up.
+    #[inline(always)]
+    fn judge(&mut self, quota: &Quota, ask: Ask, now: u64) -> Decision {
         let cost = ask.cost();
         if cost > quota.capacity() {
             return self.report(Outcome::NeverFits, quota, now);

@@ -30,6 +30,12 @@ impl SlidingWindow {
     pub(super) fn is_whole_at(&self, time: u64) -> bool {
         self.slots.back().is_none_or(|newest| time >= newest.expires)
     }
+
+    /// Whether a slot comes back by then.
+    #[inline]
+    pub(super) fn gains_by(&self, time: u64) -> bool {
+        self.slots.front().is_some_and(|oldest| time >= oldest.expires)
+    }
 }
 
 impl Meter for SlidingWindow {
@@ -59,13 +65,14 @@ impl Meter for SlidingWindow {
         self.spent += cost;
     }
 
-    fn wait_for(&self, level: u32, _: &Quota, now: u64) -> u64 {
+    fn wait_for(&self, level: u32, quota: &Quota, now: u64) -> u64 {
         let mut left = self.spent;
         let last_needed = self.slots.iter().find(|slot| {
             left -= slot.spent;
             left <= level
         });
-        last_needed.map_or(0, |slot| slot.expires - now)
+        // A coarse reading can predate the slot's admission.
+        last_needed.map_or(0, |slot| (slot.expires - now).min(quota.span().nanos()))
     }
 }
 

@@ -30,10 +30,16 @@ impl TokenBucket {
         self.earned_by(time) >= u128::from(self.owed) * u128::from(span.nanos())
     }
 
-    /// Whether adopting `quota` would leave the rate as it is.
+    /// Whether a token comes back by then.
     #[inline]
-    pub(super) fn refills_as(&self, quota: &Quota) -> bool {
-        self.limit == quota.limit()
+    pub(super) fn gains_by(&self, time: u64, span: Span) -> bool {
+        self.earned_by(time) >= u128::from(span.nanos())
+    }
+
+    /// Whether adopting `quota` would change nothing.
+    #[inline]
+    pub(super) fn follows(&self, quota: &Quota) -> bool {
+        self.limit == quota.limit() && self.owed <= quota.capacity()
     }
 
     #[inline]
