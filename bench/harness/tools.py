@@ -16,10 +16,10 @@ def paceline() -> Path:
     return _cargo("build", "--release", "--package", "paceline", "--bin", "paceline", target="paceline")
 
 
-def cargo_bench(package: str, name: str, *features: str) -> Path:
+def cargo_bench(package: str, name: str, *features: str, profile: str = "library") -> Path:
     """A crate's `benches/NAME` program."""
     selection = ("--package", package, "--bench", name, "--features", ",".join(features))
-    return _cargo("build", "--release", *selection, target=name)
+    return _cargo("build", "--profile", profile, *selection, target=name)
 
 
 @functools.cache

@@ -5,6 +5,7 @@ on the coarse clock, as all three do refusals. A short window and the sliding wi
 """
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from harness import AtLeast, AtMost, Row, cargo_bench, output
@@ -13,25 +14,30 @@ NAMES = {"FixedWindow": "Fixed window", "SlidingWindow": "Sliding window", "Toke
 NOTES = {"spending": "", "short": ", 10 ms window", "refusing": ", refusing"}
 
 
-def program(name: str) -> Path:
+def program(name: str, profile: str = "library") -> Path:
     # One set of features, so that one build of the library serves this suite and the Redis one.
-    return cargo_bench("paceline-limit", name, "http", "redis")
+    return cargo_bench("paceline-limit", name, "http", "redis", profile=profile)
 
 
 def prepare() -> None:
     program("memory")
+    program("memory", "release")
     program("headers")
 
 
 def run() -> Iterator[Row]:
-    yield from decisions()
+    yield from decisions(output([program("memory"), "--bench"]))
+    # governor gains more than we do from link-time optimisation.
+    for algorithm, path in product(("FixedWindow", "TokenBucket"), ("lookup", "handle")):
+        case = f"spending {path} {algorithm} 10000 1"
+        yield from decisions(output([program("memory", "release"), case, "--bench"]), ", both with LTO")
     for line in output([program("headers")]).splitlines():
         case, ours, plain = line.split("\t")
         yield Row(case, float(ours), "ns", "each value made by itself", float(plain), lower_is_better=True)
 
 
-def decisions() -> Iterator[Row]:
-    for line in output([program("memory"), "--bench"]).splitlines():
+def decisions(printed: str, build: str = "") -> Iterator[Row]:
+    for line in printed.splitlines():
         case, path, algorithm, *numbers = line.split("\t")
         keys, threads, ours, theirs = map(int, numbers)
         has_target = algorithm != "SlidingWindow"
@@ -41,7 +47,7 @@ def decisions() -> Iterator[Row]:
             continue
         least = AtLeast(2 if threads == 1 and keys <= 10_000 else 1, of_ratio=True)
         yield Row(
-            f"{NAMES[algorithm]} {path}{NOTES[case]}, {counted(keys, 'key')}, {counted(threads, 'thread')}",
+            f"{NAMES[algorithm]} {path}{NOTES[case]}, {counted(keys, 'key')}, {counted(threads, 'thread')}{build}",
             ours / 1e6,
             "M/s",
             "governor, direct" if path == "handle" else "governor, keyed",

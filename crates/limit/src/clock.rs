@@ -65,7 +65,7 @@ impl Clock {
     }
 
     /// Several times cheaper than [`now`](Self::now) where the system has a coarse clock.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bounds(&self) -> Bounds {
         let (earliest, lag) =
             if matches!(self.0, Source::System) { (system::coarse(), system::LAG) } else { (self.now(), 0) };

@@ -6,7 +6,7 @@ use super::token_bucket::TokenBucket;
 use super::{Ask, Meter};
 use crate::clock::Bounds;
 use crate::quota::Span;
-use crate::{Algorithm, Clock, Decision, Quota};
+use crate::{Algorithm, Clock, Decision, Outcome, Quota};
 
 /// With this much left in a bucket, the count may leave out what the last few milliseconds earned.
 const PLENTY: u32 = 1_000;
@@ -24,10 +24,17 @@ impl Budget {
     /// The clock is read here, under the caller's lock, so that one key never sees time go back.
     #[inline(always)]
     pub(crate) fn check(&mut self, quota: &Quota, cost: u32, clock: &Clock) -> Decision {
-        match self.decide_within(quota, cost, || clock.bounds()) {
+        match self.admit_within(quota, cost, || clock.bounds()) {
             Some(decision) => decision,
-            None => self.decide(quota, Ask::Spend(cost), clock.now()),
+            None => self.check_closely(quota, cost, clock),
         }
+    }
+
+    /// Out of line, which keeps the usual case small enough to be inlined into callers' loops.
+    #[inline(never)]
+    fn check_closely(&mut self, quota: &Quota, cost: u32, clock: &Clock) -> Decision {
+        let refusal = self.refuse_within(quota, cost, || clock.bounds());
+        refusal.unwrap_or_else(|| self.decide(quota, Ask::Spend(cost), clock.now()))
     }
 
     /// Works on a copy, so that looking through another quota does not make the key adopt it.
@@ -65,34 +72,68 @@ impl Budget {
         }
     }
 
-    /// Decides without the precise time, where every time within the bounds would give the same outcome and state.
+    /// The usual case: an admission that every time within the bounds would make, leaving the same state. That is inside
+    /// a running fixed window, or from a bucket that cannot have filled. A sliding window records the time itself.
     #[inline(always)]
-    fn decide_within(&mut self, quota: &Quota, cost: u32, bounds: impl FnOnce() -> Bounds) -> Option<Decision> {
-        let ask = Ask::Spend(cost);
+    fn admit_within(&mut self, quota: &Quota, cost: u32, bounds: impl FnOnce() -> Bounds) -> Option<Decision> {
         match (self, quota.algorithm()) {
-            (Self::Fixed(span, window), Algorithm::FixedWindow) if *span == quota.span() => {
+            (Self::Fixed(span, window), Algorithm::FixedWindow)
+                if *span == quota.span() && window.remaining(quota) >= cost =>
+            {
                 let Bounds { earliest, latest } = bounds();
-                (!window.is_whole_at(latest)).then(|| window.judge(quota, ask, earliest))
+                (!window.is_whole_at(latest)).then(|| admit(window, quota, cost, earliest))
             }
-            (Self::Bucket(span, bucket), Algorithm::TokenBucket) if *span == quota.span() && bucket.follows(quota) => {
+            (Self::Bucket(span, bucket), Algorithm::TokenBucket)
+                if *span == quota.span()
+                    && bucket.follows(quota)
+                    && bucket.remaining(quota) >= cost.saturating_add(PLENTY) =>
+            {
                 let Bounds { earliest, latest } = bounds();
-                let has_plenty = bucket.remaining(quota) >= cost.saturating_add(PLENTY);
-                if bucket.is_whole_at(latest, *span) || (!has_plenty && bucket.gains_by(latest, *span)) {
+                if bucket.is_whole_at(latest, *span) {
                     return None;
                 }
                 bucket.refill(*span, earliest);
-                Some(bucket.judge(quota, ask, earliest))
-            }
-            // An admission records the time itself.
-            (Self::Sliding(span, window), Algorithm::SlidingWindow)
-                if *span == quota.span() && window.remaining(quota) < cost =>
-            {
-                let Bounds { earliest, latest } = bounds();
-                (!window.gains_by(latest)).then(|| window.judge(quota, ask, earliest))
+                Some(admit(bucket, quota, cost, earliest))
             }
             _ => None,
         }
     }
+
+    /// A refusal that every time within the bounds would make, since nothing comes back until after them.
+    #[inline]
+    fn refuse_within(&self, quota: &Quota, cost: u32, bounds: impl FnOnce() -> Bounds) -> Option<Decision> {
+        match (self, quota.algorithm()) {
+            (Self::Fixed(span, window), Algorithm::FixedWindow)
+                if *span == quota.span() && window.remaining(quota) < cost =>
+            {
+                let Bounds { earliest, latest } = bounds();
+                (!window.is_whole_at(latest)).then(|| window.refuse(quota, cost, earliest))
+            }
+            (Self::Sliding(span, window), Algorithm::SlidingWindow)
+                if *span == quota.span() && window.remaining(quota) < cost =>
+            {
+                let Bounds { earliest, latest } = bounds();
+                (!window.gains_by(latest)).then(|| window.refuse(quota, cost, earliest))
+            }
+            (Self::Bucket(span, bucket), Algorithm::TokenBucket)
+                if *span == quota.span() && bucket.follows(quota) && bucket.remaining(quota) < cost =>
+            {
+                let Bounds { earliest, latest } = bounds();
+                (!bucket.gains_by(latest, *span)).then(|| {
+                    let mut bucket = bucket.clone();
+                    bucket.refill(*span, earliest);
+                    bucket.refuse(quota, cost, earliest)
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+#[inline(always)]
+fn admit(meter: &mut impl Meter, quota: &Quota, cost: u32, now: u64) -> Decision {
+    meter.spend(quota, cost, now);
+    meter.report(Outcome::Admitted, quota, now)
 }
 
 #[cfg(test)]
@@ -120,7 +161,8 @@ mod tests {
                 let bounds = Bounds { earliest, latest: earliest + 64 * MILLI };
                 let exact = precise.decide(&quota, Ask::Spend(cost), now);
                 refusals += u32::from(!exact.is_admitted());
-                if let Some(quick) = coarse.decide_within(&quota, cost, || bounds) {
+                let admission = coarse.admit_within(&quota, cost, || bounds);
+                if let Some(quick) = admission.or_else(|| coarse.refuse_within(&quota, cost, || bounds)) {
                     shortcuts += 1;
                     assert!(quick.outcome == exact.outcome && quick.retry_nanos >= exact.retry_nanos);
                     assert!(quick.remaining == exact.remaining || (PLENTY..exact.remaining).contains(&quick.remaining));

@@ -41,24 +41,24 @@ trait Meter {
     #[inline]
     fn decide(&mut self, quota: &Quota, ask: Ask, now: u64) -> Decision {
         self.catch_up(quota, now);
-        self.judge(quota, ask, now)
-    }
-
-    /// Decides on a state that has caught up.
-    #[inline(always)]
-    fn judge(&mut self, quota: &Quota, ask: Ask, now: u64) -> Decision {
-        let cost = ask.cost();
-        if cost > quota.capacity() {
-            return self.report(Outcome::NeverFits, quota, now);
+        if ask.cost() > self.remaining(quota) {
+            return self.refuse(quota, ask.cost(), now);
         }
-        if cost > self.remaining(quota) {
-            let retry_nanos = self.wait_for(quota.capacity() - cost, quota, now);
-            return Decision { retry_nanos, ..self.report(Outcome::Refused, quota, now) };
-        }
-        if let Ask::Spend(1..) = ask {
+        if let Ask::Spend(cost @ 1..) = ask {
             self.spend(quota, cost, now);
         }
         self.report(Outcome::Admitted, quota, now)
+    }
+
+    /// For a cost above what remains.
+    #[inline]
+    fn refuse(&self, quota: &Quota, cost: u32, now: u64) -> Decision {
+        match quota.capacity().checked_sub(cost) {
+            Some(level) => {
+                Decision { retry_nanos: self.wait_for(level, quota, now), ..self.report(Outcome::Refused, quota, now) }
+            }
+            None => self.report(Outcome::NeverFits, quota, now),
+        }
     }
 
     #[inline]
@@ -66,7 +66,7 @@ trait Meter {
         quota.capacity().saturating_sub(self.spent())
     }
 
-    #[inline]
+    #[inline(always)]
     fn report(&self, outcome: Outcome, quota: &Quota, now: u64) -> Decision {
         // A lowered limit can leave more spent than it allows, and nothing is free until that excess has gone too.
         let next_level = self.spent().min(quota.capacity()).checked_sub(1);

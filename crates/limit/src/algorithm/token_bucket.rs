@@ -42,7 +42,7 @@ impl TokenBucket {
         self.limit == quota.limit() && self.owed <= quota.capacity()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn refill(&mut self, span: Span, now: u64) {
         // A coarse reading can predate the last precise one.
         if now <= self.as_of {
@@ -85,7 +85,7 @@ impl Meter for TokenBucket {
         self.owed += cost;
     }
 
-    #[inline]
+    #[inline(always)]
     fn wait_for(&self, level: u32, quota: &Quota, _: u64) -> u64 {
         let token = quota.span().nanos();
         match self.owed - level {
