@@ -1,8 +1,8 @@
 use jiff::Timestamp;
 use paceline_api::{NewKey, NewWorkspace};
-use paceline_sql::{Db, params};
+use paceline_sql::{Db, Tx, params};
 
-use crate::{KeyManager, Result, SecretHash, keys, lanes, plans, secret, workspaces};
+use crate::{Core, KeyManager, Result, SecretHash, keys, lanes, plans, secret, workspaces};
 
 /// The secrets that this start made. They are stored only as hashes, so this is the one chance to show them.
 #[derive(Default)]
@@ -29,9 +29,23 @@ pub(crate) async fn run(db: &Db, given_token: Option<SecretHash>, now: Timestamp
         if let Some(token) = given_token.or(stored.flatten()) {
             return Ok((token, secrets));
         }
-        let token = SecretHash::of(secrets.admin_token.insert(secret::generate("pla_")));
-        tx.execute("UPDATE installation SET admin_token_hash = $1", &params![token])?;
+        let token = SecretHash::of(secrets.admin_token.insert(store_new_admin_token(tx)?));
         Ok((token, secrets))
     })
     .await
+}
+
+impl Core {
+    /// Ends the stored admin token and its console sessions, here now and on other nodes when they next start.
+    pub async fn replace_admin_token(&mut self) -> Result<String> {
+        let token = self.db.write(lanes::OPERATOR, store_new_admin_token).await?;
+        self.admin_token = SecretHash::of(&token);
+        Ok(token)
+    }
+}
+
+fn store_new_admin_token(tx: &mut Tx<'_>) -> Result<String> {
+    let token = secret::generate("pla_");
+    tx.execute("UPDATE installation SET admin_token_hash = $1", &params![SecretHash::of(&token)])?;
+    Ok(token)
 }

@@ -16,6 +16,8 @@ pub struct Config {
     pub public_url: Option<Origin>,
     /// Takes the place of the stored admin token.
     pub admin_token: Option<String>,
+    /// Replaces the stored admin token with a fresh one.
+    pub new_admin_token: bool,
     /// Networks that may receive webhooks although they are not public.
     pub webhook_allow: Vec<IpNet>,
     pub cors_origins: Vec<CorsOrigin>,
@@ -49,6 +51,7 @@ impl Config {
             redis: None,
             public_url: None,
             admin_token: None,
+            new_admin_token: false,
             webhook_allow: Vec::new(),
             cors_origins: Vec::new(),
             country_header: None,

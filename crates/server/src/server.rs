@@ -54,10 +54,14 @@ impl Server {
         };
         let budgets = Budgets::open(config.redis, config.clocks.budgets).await?;
         let callers = Callers::default();
-        let (core, secrets) = Core::open(settings, callers.listener()).await.map_err(|error| match error {
+        let explain = |error| match error {
             paceline_core::Error::Storage(cause) => Error::Database(cause.opening(&config.database)),
             paceline_core::Error::Refused(refusal) => Error::Refused(refusal),
-        })?;
+        };
+        let (mut core, mut secrets) = Core::open(settings, callers.listener()).await.map_err(explain)?;
+        if config.new_admin_token && secrets.admin_token.is_none() {
+            secrets.admin_token = Some(core.replace_admin_token().await.map_err(explain)?);
+        }
         let app = App {
             core,
             callers,

@@ -30,6 +30,9 @@ pub struct Serve {
     /// The admin token, in place of the stored one. Prefer the variable, since other users can see a command line
     #[arg(long, env = "PACELINE_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     admin_token: Option<String>,
+    /// Replace the stored admin token with a fresh one, and show it once
+    #[arg(long, env = "PACELINE_NEW_ADMIN_TOKEN")]
+    new_admin_token: bool,
     /// Let webhooks reach this private network. Repeat it, or separate networks with commas
     #[arg(long, env = "PACELINE_WEBHOOK_ALLOW", value_name = "CIDR", value_delimiter = ',', value_parser = network)]
     webhook_allow: Vec<IpNet>,
@@ -88,6 +91,10 @@ impl Serve {
             admin_token.is_none_or(|token| token.bytes().all(|byte| matches!(byte, b' '..=b'~'))),
             "the admin token must be printable ASCII, since it travels in a header"
         );
+        ensure!(
+            admin_token.is_none() || !self.new_admin_token,
+            "--new-admin-token cannot be used with a given token; unset PACELINE_ADMIN_TOKEN or --admin-token"
+        );
         let read = |file: &PathBuf| std::fs::read(file).with_context(|| format!("cannot read {}", file.display()));
         let certificate_authority = self.redis_ca.as_ref().map(read).transpose()?;
         let outage = match self.redis_outage {
@@ -98,6 +105,7 @@ impl Serve {
             redis: self.redis.clone().map(|url| RedisConfig { url, outage, certificate_authority }),
             public_url: self.public_url.clone(),
             admin_token: admin_token.map(str::to_owned),
+            new_admin_token: self.new_admin_token,
             webhook_allow: self.webhook_allow.clone(),
             cors_origins: self.cors_origin.clone(),
             country_header: self.country_header.clone(),

@@ -63,6 +63,21 @@ fn a_lost_admin_token_is_replaced_by_a_given_one() {
 }
 
 #[test]
+fn a_new_admin_token_ends_the_stored_one_for_good() {
+    let mut first = Node::start_with(&["--admin-token="]);
+    let (leaked, database) = (exported(&first.output(), "PACELINE_ADMIN_TOKEN"), first.database());
+    first.kill();
+    let mut fresh = None;
+    for flags in [&["--new-admin-token"][..], &[]] {
+        let node = Node::start_with(&[&["--admin-token=", "--database", name(&database)], flags].concat());
+        let fresh = fresh.get_or_insert_with(|| exported(&node.output(), "PACELINE_ADMIN_TOKEN"));
+        for (token, status) in [(&*fresh, 200), (&leaked, 401)] {
+            Caller::operator(&node).holding(token).get("/api/admin/workspaces").expect(status);
+        }
+    }
+}
+
+#[test]
 fn a_json_log_is_json_to_the_last_line() {
     let mut node = Node::start_with(&["--log-format=json"]);
     let refusal = fails_saying(&["serve", "--log-format=json", "--database", name(&node.database())], &["ERROR"]);

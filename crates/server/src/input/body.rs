@@ -33,8 +33,7 @@ impl Upload {
         let mut upload = Self { bytes: Vec::with_capacity(Self::check_length(&body, limit)?), room: None };
         let started = Instant::now();
         while !body.is_end_stream() {
-            let earned = Duration::from_secs(upload.bytes.len() as u64 / BYTES_PER_SECOND);
-            let deadline = Instant::now().min(started + earned) + LONGEST_SILENCE;
+            let deadline = (Instant::now() + LONGEST_SILENCE).min(started + Self::time_for(upload.bytes.len()));
             let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(|_| too_slow())? else { break };
             if let Some(data) = frame.map_err(|_| broken())?.data_ref() {
                 if within(upload.bytes.len() + data.len(), limit)? > UNCOUNTED_BYTES {
@@ -44,6 +43,11 @@ impl Upload {
             }
         }
         Ok(upload)
+    }
+
+    /// The longest that a body of this length may take, in either direction.
+    pub(crate) fn time_for(bytes: usize) -> Duration {
+        LONGEST_SILENCE + Duration::from_secs(bytes as u64 / BYTES_PER_SECOND)
     }
 
     fn make_room(&mut self, bytes: usize) -> Reply<()> {

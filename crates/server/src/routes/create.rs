@@ -1,14 +1,16 @@
+use std::io;
 use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures_util::{Stream, stream};
+use futures_util::{Stream, StreamExt, stream};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use paceline_api::{ApiError, BulkRequest, BulkResponse, BulkResult, Link, NewLink, limits};
 use paceline_core::{Batch, Created, Idempotency};
 use tokio::task::spawn_blocking;
+use tokio::time::Instant;
 use utoipa::IntoParams;
 
 use super::Calling;
@@ -84,7 +86,7 @@ async fn bulk(app: Arc<App>, caller: Arc<Caller>, repeatable: Repeatable, body: 
     let batch = spawn_blocking(parse).await.map_err(Refusal::internal)??;
     let created = app.core.create_links(caller.access.workspace_id, &caller.access.plan, batch).await?;
     let replayed = replay_header(&created);
-    let parts = results_in_parts(created.into_results(), (workspace_turn, room));
+    let parts = at_a_fair_pace(results_in_parts(created.into_results(), (workspace_turn, room)));
     Ok((replayed, reply::json_text(StatusCode::OK, Bytes::new()).map(|_| Body::from_stream(parts))).into_response())
 }
 
@@ -112,6 +114,36 @@ fn results_in_parts<T>(
     })
 }
 
+/// Cuts off a reader who would hold its turns for good by taking a trickle.
+fn at_a_fair_pace(parts: impl Stream<Item = serde_json::Result<Vec<u8>>>) -> impl Stream<Item = io::Result<Vec<u8>>> {
+    let (started, mut sent) = (Instant::now(), 0);
+    parts.map(move |part| {
+        if started.elapsed() > Upload::time_for(sent) {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        Ok(part.inspect(|part| sent += part.len())?)
+    })
+}
+
 fn replay_header(created: &Created) -> Option<[(HeaderName, &'static str); 1]> {
     created.is_replay().then_some([(REPLAYED, "true")])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_reader_gets_its_answer_and_a_trickle_is_cut_off() {
+        for (seconds_a_part, gets_it_all) in [(2, true), (5, false)] {
+            let parts = at_a_fair_pace(stream::repeat_with(|| Ok(vec![0; PART_BYTES])).take(50));
+            let read = async |part: io::Result<_>| {
+                tokio::time::sleep(Duration::from_secs(seconds_a_part)).await;
+                part.is_ok()
+            };
+            assert_eq!(parts.all(read).await, gets_it_all);
+        }
+    }
 }
