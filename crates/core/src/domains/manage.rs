@@ -28,7 +28,10 @@ impl Core {
                 let sql =
                     "INSERT INTO domains (host, workspace_id, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
                 if tx.execute(sql, &params![host, workspace, created_at])? == 0 {
-                    let message = "A workspace has that host already. Remove it there first.";
+                    let message = match of_workspace(tx, workspace)?.iter().any(|domain| domain.host == host) {
+                        true => "This workspace has that host already. There is nothing to do.",
+                        false => "Another workspace has that host. Remove it there first.",
+                    };
                     return Err(ApiError::new(ErrorCode::InUse, message).in_field("host").into());
                 }
                 Change::Domains.announce(tx);

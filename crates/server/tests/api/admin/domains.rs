@@ -37,6 +37,8 @@ async fn a_host_belongs_to_one_workspace(app: &TestApp) {
     assert_eq!(column(&listed["domains"], "host"), json!(["xn--bcher-kva.test"]));
 
     app.add_domain(&other, "xn--bcher-kva.test").await.refused_in(409, "in_use", "host");
+    let again = app.add_domain(&key, "bücher.test").await.expect(409);
+    assert_eq!(again["message"], "This workspace has that host already. There is nothing to do.");
     app.admin.delete(&format!("{}/domains/bücher.test", other.workspace_path())).await.refused(404, "not_found");
     for domain in ["bücher.test", "nobodys.test", "", "a/b"] {
         other.create(json!({"domain": domain})).await.refused_in(422, "invalid_field", "domain");
