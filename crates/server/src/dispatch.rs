@@ -8,6 +8,7 @@ use std::time::Instant;
 use axum::Router;
 use axum::response::Response;
 use futures_util::FutureExt;
+use http::StatusCode;
 use hyper::body::Incoming;
 use tower_service::Service;
 
@@ -75,8 +76,19 @@ impl Dispatcher {
                 Err(refusal) => refusal.response(),
             },
             Door::Keyed => self.cors.around(request, |request| self.metered(request)).await,
-            Door::Console => call(&self.routers.public, request).await,
+            Door::Console => self.console(request).await,
             _ => self.cors.around(request, |request| call(&self.routers.public, request)).await,
+        }
+    }
+
+    /// A workspace can point its domain elsewhere at any time, so the operator must not sign in there.
+    async fn console(&self, request: Request) -> Response {
+        match self.app.core.hosts().await {
+            Ok(hosts) if hosts.is_workspace_domain(redirect::host(request.uri(), request.headers())) => {
+                redirect::notice(StatusCode::NOT_FOUND)
+            }
+            Ok(_) => call(&self.routers.public, request).await,
+            Err(error) => redirect::notice(Refusal::from(error).status()),
         }
     }
 

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::body::Body;
 use axum::response::{Html, IntoResponse, Response};
 use http::header::{ALLOW, CACHE_CONTROL, CONTENT_SECURITY_POLICY, HOST, LOCATION, RETRY_AFTER};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use paceline_core::{Resolved, Visitor};
 
 use crate::app::App;
@@ -20,9 +20,8 @@ pub(crate) async fn answer(app: &App, request: Request) -> Response {
     if path.is_empty() {
         return notice(StatusCode::OK);
     }
-    let host = uri.host().or_else(|| headers.get(HOST)?.to_str().ok()).unwrap_or_default();
     let now = app.core.clock().now();
-    let target = match app.core.resolve(host, path, now).await {
+    let target = match app.core.resolve(host(&uri, &headers), path, now).await {
         Ok(Resolved::Found(target)) => target,
         Ok(Resolved::Gone) => return notice(StatusCode::GONE),
         Ok(Resolved::Unknown) => return notice(StatusCode::NOT_FOUND),
@@ -41,6 +40,10 @@ pub(crate) async fn answer(app: &App, request: Request) -> Response {
     let mut response = Response::new(Body::empty());
     (*response.status_mut(), *response.headers_mut()) = (StatusCode::FOUND, headers);
     response
+}
+
+pub(crate) fn host<'a>(uri: &'a Uri, headers: &'a HeaderMap) -> &'a str {
+    uri.host().or_else(|| headers.get(HOST)?.to_str().ok()).unwrap_or_default()
 }
 
 fn visitor<'a>(headers: &'a HeaderMap, country_header: Option<&HeaderName>) -> Visitor<'a> {
@@ -66,7 +69,7 @@ struct Notice {
 }
 
 /// What a visitor sees in place of a redirect. It names no product, since the host may be a customer's own.
-fn notice(status: StatusCode) -> Response {
+pub(crate) fn notice(status: StatusCode) -> Response {
     let (title, advice) = match status {
         StatusCode::OK => ("This address serves short links", "Use the whole link that you were given."),
         StatusCode::NOT_FOUND => ("There is no link here", "Check it for a typo, or ask the sender for it again."),

@@ -48,6 +48,10 @@ impl Operator {
         Page::of(self.http.get(format!("{}{path}", self.url)).header("cookie", format!("other=1; {}", self.cookie)))
     }
 
+    pub fn get_at(&self, host: &str, path: &str) -> Page {
+        Page::of(self.http.get(format!("{}{path}", self.url)).header("cookie", &self.cookie).header("host", host))
+    }
+
     pub fn post(&self, path: &str, form: &[(&str, &str)]) -> Page {
         self.post_with(path, form, &[])
     }

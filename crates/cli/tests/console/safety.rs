@@ -112,6 +112,20 @@ fn every_page_and_form_needs_a_session_and_refuses_other_sites() {
 }
 
 #[test]
+fn a_workspaces_domain_has_no_console() {
+    let (_node, operator, _) = furnished();
+    for host in ["go.example.com", "GO.example.com.:8443"] {
+        for path in ["/console", "/console/", "/console/sign-in", "/console/plans"] {
+            let posted = operator.post_with(path, &[("token", ADMIN_TOKEN)], &[("host", host)]);
+            for page in [operator.get_at(host, path), posted] {
+                assert_eq!((page.holds("There is no link here").status, page.header("set-cookie")), (404, ""));
+            }
+        }
+    }
+    assert_eq!(operator.get_at("node.example.com", "/console").status, 200);
+}
+
+#[test]
 fn what_is_missing_or_too_large_gets_a_page() {
     let node = Node::start();
     let operator = Operator::signed_in(node.url());

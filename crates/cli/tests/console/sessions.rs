@@ -71,6 +71,16 @@ fn signing_out_ends_that_session_on_the_server() {
 }
 
 #[test]
+fn signing_in_again_ends_the_session_that_the_browser_had() {
+    let node = Node::start();
+    let before = Operator::signed_in(node.url());
+    before.post(SIGN_IN, &[("token", "a-wrong-guess")]).error_at("token");
+    assert_eq!(before.get("/console").status, 200);
+    let after = before.clone().sign_in();
+    assert_eq!((before.get("/console").status, after.get("/console").status), (303, 200));
+}
+
+#[test]
 #[ignore = "needs PostgreSQL and Redis"]
 fn sessions_and_gauges_span_nodes_and_a_new_admin_token_ends_sessions() {
     let (postgres, mut redis) = (Postgres::start(), Redis::start());

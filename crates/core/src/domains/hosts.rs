@@ -29,6 +29,11 @@ impl Hosts {
         self.domains.get(name).or_else(upper_case_match).map_or("", String::as_str)
     }
 
+    /// Whether a `Host` header names a workspace's own domain.
+    pub fn is_workspace_domain(&self, host: &str) -> bool {
+        !self.domain_of(host).is_empty()
+    }
+
     /// The domain on which a visit to `url` would reach this server, if it is known to.
     pub(crate) fn domain_serving(&self, url: &Url) -> Option<&str> {
         if self.origin.serves(url) {

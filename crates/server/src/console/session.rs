@@ -64,11 +64,7 @@ pub(super) async fn sign_in(
 }
 
 pub(super) async fn sign_out(State(app): AppState, headers: HeaderMap) -> Reply<Response> {
-    if let Some(session) = session(&headers)
-        && app.core.is_live_session(session).await?
-    {
-        app.core.end_session(session).await?;
-    }
+    end(&app, &headers).await?;
     Ok(([(SET_COOKIE, cookie(&app, &headers, "", 0))], Redirect::to(SIGN_IN)).into_response())
 }
 
@@ -82,7 +78,19 @@ async fn start(app: &App, headers: &HeaderMap, token: &str) -> Reply<String> {
     if !is_admin_token(app, token.as_bytes()).await {
         return Err(ApiError::invalid_field("token", "is not right. An API key does not work here.").into());
     }
+    // The new cookie takes its place, so no later sign-out could end it.
+    end(app, headers).await?;
     Ok(app.core.start_session().await?)
+}
+
+/// It reads first, so that a made-up cookie causes no write.
+async fn end(app: &App, headers: &HeaderMap) -> Reply<()> {
+    if let Some(session) = session(headers)
+        && app.core.is_live_session(session).await?
+    {
+        app.core.end_session(session).await?;
+    }
+    Ok(())
 }
 
 fn session(headers: &HeaderMap) -> Option<&[u8]> {
