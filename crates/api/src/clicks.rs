@@ -34,21 +34,30 @@ pub struct ClickReport {
     pub by_day: Vec<DayClicks>,
     /// By the referrer's host.
     pub by_referrer: Vec<NamedClicks>,
+    /// By the browser's family, such as `Firefox`.
     pub by_browser: Vec<NamedClicks>,
+    /// By `desktop`, `mobile`, `tablet` or `other`.
     pub by_device: Vec<NamedClicks>,
     /// By two-letter code, where the operator names a trusted header.
     pub by_country: Vec<NamedClicks>,
 }
 
+/// One day's visits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct DayClicks {
+    /// The day, in UTC.
     pub day: Date,
+    /// Visits by people.
     pub clicks: u64,
+    /// Crawlers, link previews and prefetches.
     pub bots: u64,
 }
 
+/// One row of a breakdown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct NamedClicks {
+    /// A referrer, browser, device or country. `(other)` stands for those that are not listed.
     pub name: String,
+    /// Visits by people.
     pub clicks: u64,
 }

@@ -86,6 +86,7 @@ impl std::fmt::Display for ErrorCode {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct ApiError {
+    /// The code to act on.
     pub error: ErrorCode,
     /// What is wrong and what to do. Only a 429 has none.
     #[serde(default, skip_serializing_if = "String::is_empty")]

@@ -40,14 +40,21 @@ impl std::str::FromStr for Scope {
 /// An API key, without its secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Key {
+    /// Starts with `key_`. A rotation keeps it.
     pub id: String,
+    /// The workspace that it acts for.
     pub workspace_id: String,
+    /// What the key is for.
     pub name: String,
     /// The secret's first characters, to tell keys apart.
     pub prefix: String,
+    /// The groups of routes that it may call.
     pub scopes: Vec<Scope>,
+    /// When it was minted.
     pub created_at: Timestamp,
+    /// When it stops working. Null means never.
     pub expires_at: Option<Timestamp>,
+    /// When it was revoked, if it was.
     pub revoked_at: Option<Timestamp>,
 }
 
@@ -62,6 +69,7 @@ impl Key {
 pub struct MintedKey {
     #[serde(flatten)]
     pub key: Key,
+    /// Send it as `Authorization: Bearer SECRET`.
     pub secret: String,
 }
 
@@ -71,9 +79,11 @@ impl std::fmt::Debug for MintedKey {
     }
 }
 
+/// A key to mint.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewKey {
+    /// What the key is for, in one line.
     #[schema(min_length = 1, max_length = 200)]
     pub name: String,
     /// Defaults to every scope that the caller has.
@@ -84,6 +94,7 @@ pub struct NewKey {
     pub expires_at: Option<Timestamp>,
 }
 
+/// How to replace a key's secret.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rotation {
@@ -93,7 +104,9 @@ pub struct Rotation {
     pub grace_seconds: u32,
 }
 
+/// A workspace's keys.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct KeyList {
+    /// Oldest first, with the revoked and expired ones.
     pub keys: Vec<Key>,
 }

@@ -1,25 +1,26 @@
-//! The wire types, error codes and stated limits of the paceline API, shared by the server and its clients.
+//! The wire types, error codes, stated limits and input rules of the paceline API, shared by the server and its clients.
 //!
 //! What a caller sends refuses unknown fields, so a typo is never ignored. What a caller receives accepts them, so an
 //! older client keeps working with a newer server. Plans travel both ways and are strict.
 
+mod bulk;
 mod clicks;
 mod error;
 mod keys;
 pub mod limits;
 mod links;
 mod plans;
+pub mod rules;
 mod usage;
 mod webhooks;
 mod whole;
 mod workspaces;
 
+pub use bulk::{BulkRequest, BulkResponse, BulkResult};
 pub use clicks::{ClickQuery, ClickReport, DayClicks, NamedClicks};
 pub use error::{ApiError, ErrorCode};
 pub use keys::{Key, KeyList, MintedKey, NewKey, Rotation, Scope};
-pub use links::{
-    BulkRequest, BulkResponse, BulkResult, Link, LinkPage, LinkPatch, LinkQuery, NewLink, OwnedLink, OwnedLinkList,
-};
+pub use links::{Link, LinkPage, LinkPatch, LinkQuery, NewLink, OwnedLink, OwnedLinkList};
 pub use plans::{Algorithm, Feature, HeaderStyle, Plan, PlanList, RateLimit};
 pub use usage::{HourUsage, KeyUsage, UsageQuery, UsageReport};
 pub use webhooks::{

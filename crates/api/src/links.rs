@@ -2,27 +2,36 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::ApiError;
-
+/// A short link.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Link {
+    /// Starts with `lnk_`.
     pub id: String,
     /// Permanent.
     pub short_url: String,
     /// The destination, exactly as the redirect sends it.
     pub url: String,
+    /// The short URL's path, without its slash or percent-encoding.
     pub slug: String,
+    /// The workspace's own domain that it is on. Null for the server's origin.
     pub domain: Option<String>,
+    /// For finding it again. Visitors do not see it.
     pub title: Option<String>,
+    /// In the order given, each once.
     pub tags: Vec<String>,
+    /// From this time on the link answers 410. Null means never.
     pub expires_at: Option<Timestamp>,
+    /// Your own name for the link, unique in the workspace.
     pub external_id: Option<String>,
+    /// Whether the visitor's query is appended to the destination's.
     pub forward_query: bool,
+    /// When it was made, or the time that a migration gave.
     pub created_at: Timestamp,
     /// Visits by people, plus any imported count.
     pub clicks: u64,
 }
 
+/// A link to create.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewLink {
@@ -36,6 +45,7 @@ pub struct NewLink {
     /// One of the workspace's own domains.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
+    /// For finding it again. Visitors do not see it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(max_length = 2_048)]
     pub title: Option<String>,
@@ -71,21 +81,27 @@ impl NewLink {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LinkPatch {
+    /// A new destination. The short URL stays.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false, max_length = 32_768, pattern = "^ *[Hh][Tt][Tt][Pp][Ss]?://")]
     pub url: Option<String>,
+    /// A new title.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, max_length = 2_048)]
     pub title: Option<Option<String>>,
+    /// Replaces all of the link's tags.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<String>>, max_items = 100)]
     pub tags: Option<Option<Vec<String>>>,
+    /// From this time on the link answers 410.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Timestamp>)]
     pub expires_at: Option<Option<Timestamp>>,
+    /// Your own name for the link. No other link of the workspace may have it.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     pub external_id: Option<Option<String>>,
+    /// Whether to append the visitor's query to the destination's.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub forward_query: Option<bool>,
@@ -94,28 +110,6 @@ pub struct LinkPatch {
 /// Tells a field that is null from one that is absent.
 fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
-}
-
-/// Up to 10,000 rows and 32 MiB, created in one transaction.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct BulkRequest {
-    #[schema(max_items = 10_000)]
-    pub links: Vec<NewLink>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct BulkResponse {
-    /// `results[i]` answers `links[i]`.
-    pub results: Vec<BulkResult>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "status", rename_all = "snake_case")]
-pub enum BulkResult {
-    Created { link: Link },
-    Existing { link: Link },
-    Failed(ApiError),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
@@ -135,6 +129,9 @@ pub struct LinkQuery {
     /// Only links whose slug, destination or title holds this text, in any case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<String>,
+    /// Only links with exactly this slug. Each domain can have one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slug: Option<String>,
     /// Only the link with this `external_id`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub external_id: Option<String>,
@@ -143,6 +140,7 @@ pub struct LinkQuery {
 /// Links, newest first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct LinkPage {
+    /// At most `size` of them.
     pub links: Vec<Link>,
     /// Null on the last page. A search that runs out of time gives a short page, and goes on from here.
     pub next_cursor: Option<String>,
@@ -153,10 +151,13 @@ pub struct LinkPage {
 pub struct OwnedLink {
     #[serde(flatten)]
     pub link: Link,
+    /// The workspace that has the link.
     pub workspace_id: String,
 }
 
+/// What the operator's lookup found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct OwnedLinkList {
+    /// The link at that short URL, if there is one.
     pub links: Vec<OwnedLink>,
 }

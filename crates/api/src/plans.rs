@@ -10,6 +10,7 @@ pub struct Plan {
     /// Letters, digits, `-` and `_`. On `PUT` it may be left out, and must otherwise match the path.
     #[serde(default)]
     pub name: String,
+    /// Without `ApiAccess`, the workspace's keys are refused.
     #[serde(default)]
     pub features: Vec<Feature>,
     /// Live keys per workspace. Null means no limit.
@@ -22,6 +23,7 @@ pub struct Plan {
     pub rate_limit: Option<RateLimit>,
 }
 
+/// Something that a plan allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum Feature {
     /// The workspace's keys may call `/api/v1/`.
@@ -40,8 +42,10 @@ pub struct RateLimit {
     #[serde(default = "a_minute", deserialize_with = "crate::whole::required")]
     #[schema(minimum = 1, maximum = 2_678_400, default = 60)]
     pub window_seconds: u32,
+    /// How the budget comes back. Defaults to `fixed_window`.
     #[serde(default)]
     pub algorithm: Algorithm,
+    /// Which budget headers the answers carry. Defaults to `full`, and `minimal` sends only Limit and Remaining.
     #[serde(default)]
     pub headers: HeaderStyle,
     /// The most that a `token_bucket` holds. Defaults to `requests`.
@@ -54,6 +58,7 @@ const fn a_minute() -> u32 {
     60
 }
 
+/// How a spent budget comes back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Algorithm {
@@ -72,8 +77,10 @@ pub enum HeaderStyle {
     Minimal,
 }
 
+/// The plans in force.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct PlanList {
+    /// The whole catalog.
     pub plans: Vec<Plan>,
 }
 

@@ -20,17 +20,22 @@ pub struct UsageQuery {
 /// The workspace's keys that were used in the span.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct UsageReport {
+    /// One entry for each key.
     pub keys: Vec<KeyUsage>,
 }
 
+/// One key's history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct KeyUsage {
+    /// The key's id.
     pub key_id: String,
+    /// The key's name.
     pub name: String,
     /// Oldest first. Hours without a request are left out.
     pub hours: Vec<HourUsage>,
 }
 
+/// One key's requests in one hour.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct HourUsage {
     /// The start of the hour.

@@ -3,6 +3,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// What a webhook can be told of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub enum EventType {
     #[serde(rename = "link.created")]
@@ -29,20 +30,27 @@ impl std::str::FromStr for EventType {
     }
 }
 
+/// A receiver to register.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewWebhook {
     /// The receiver: http or https, on a public address.
     pub url: String,
+    /// The types to send. Name at least one.
     #[schema(min_items = 1)]
     pub events: Vec<EventType>,
 }
 
+/// A receiver of a workspace's events.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Webhook {
+    /// Starts with `wh_`.
     pub id: String,
+    /// The receiver.
     pub url: String,
+    /// The types that it is sent.
     pub events: Vec<EventType>,
+    /// When it was registered.
     pub created_at: Timestamp,
     /// When the receiver answered 410. A disabled webhook gets no more events.
     pub disabled_at: Option<Timestamp>,
@@ -57,6 +65,7 @@ pub struct Webhook {
 pub struct CreatedWebhook {
     #[serde(flatten)]
     pub webhook: Webhook,
+    /// Verifies the signatures, as Standard Webhooks specifies.
     pub secret: String,
 }
 
@@ -66,8 +75,10 @@ impl std::fmt::Debug for CreatedWebhook {
     }
 }
 
+/// A workspace's webhooks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct WebhookList {
+    /// Oldest first.
     pub webhooks: Vec<Webhook>,
 }
 
@@ -76,14 +87,20 @@ pub struct WebhookList {
 pub struct Delivery {
     /// Sent as `webhook-id`, the same on every attempt.
     pub id: String,
+    /// The type of all its events.
     #[serde(rename = "type")]
     pub event_type: EventType,
     /// How many events it holds.
     pub events: u32,
+    /// Whether it is still being tried, has arrived or was given up.
     pub status: DeliveryStatus,
+    /// How often it has been tried.
     pub attempts: u32,
+    /// When the batch was put together.
     pub created_at: Timestamp,
+    /// When it was last tried. Null before the first attempt.
     pub last_attempt_at: Option<Timestamp>,
+    /// When it is due. Null unless it is pending.
     pub next_attempt_at: Option<Timestamp>,
     /// The HTTP status of the last answer.
     pub last_status: Option<u16>,
@@ -91,6 +108,7 @@ pub struct Delivery {
     pub last_error: Option<String>,
 }
 
+/// How far a delivery has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DeliveryStatus {
@@ -108,5 +126,6 @@ impl std::fmt::Display for DeliveryStatus {
 /// Deliveries, newest first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct DeliveryList {
+    /// The webhook's recent deliveries.
     pub deliveries: Vec<Delivery>,
 }

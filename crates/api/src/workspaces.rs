@@ -7,17 +7,23 @@ use crate::{Key, Plan};
 /// One customer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Workspace {
+    /// Starts with `ws_`.
     pub id: String,
+    /// The customer's name.
     pub name: String,
     /// The name of its plan.
     pub plan: String,
+    /// While this is true, its keys are refused and its links answer 410.
     pub suspended: bool,
+    /// When it was created.
     pub created_at: Timestamp,
 }
 
+/// A workspace to create.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewWorkspace {
+    /// The customer's name, in one line.
     #[schema(min_length = 1, max_length = 200)]
     pub name: String,
     /// The name of a plan in the catalog.
@@ -29,17 +35,22 @@ pub struct NewWorkspace {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkspacePatch {
+    /// A new name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(min_length = 1, max_length = 200)]
     pub name: Option<String>,
+    /// The name of the plan to move to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,
+    /// True refuses its keys and stops its links, and false restores them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suspended: Option<bool>,
 }
 
+/// The server's customers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct WorkspaceList {
+    /// Every workspace.
     pub workspaces: Vec<Workspace>,
 }
 
@@ -48,7 +59,9 @@ pub struct WorkspaceList {
 pub struct Allowance {
     /// Null means no limit.
     pub limit: Option<u64>,
+    /// Links created so far. Deleting one gives nothing back.
     pub used: u64,
+    /// When the next month starts.
     pub resets_at: Timestamp,
 }
 
@@ -62,9 +75,13 @@ impl Allowance {
 /// Who is calling, and what they may do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Me {
+    /// The key that made this request.
     pub key: Key,
+    /// The key's workspace.
     pub workspace: Workspace,
+    /// The workspace's plan, as it is now.
     pub plan: Plan,
+    /// The workspace's new links this month.
     pub allowance: Allowance,
     /// The hosts that this workspace's links may name as their `domain`.
     pub domains: Vec<String>,
@@ -73,11 +90,15 @@ pub struct Me {
 /// A host that the operator gave to one workspace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Domain {
+    /// In lower case and punycode.
     pub host: String,
+    /// The workspace whose links may use it.
     pub workspace_id: String,
+    /// When it was given to the workspace.
     pub created_at: Timestamp,
 }
 
+/// A host to give to a workspace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewDomain {
@@ -86,7 +107,9 @@ pub struct NewDomain {
     pub host: String,
 }
 
+/// A workspace's domains.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct DomainList {
+    /// In alphabetical order.
     pub domains: Vec<Domain>,
 }

@@ -16,8 +16,9 @@ mod lanes;
 mod links;
 mod maintenance;
 mod plans;
+#[cfg(test)]
+mod scratch;
 mod secret;
-mod text;
 mod usage;
 mod webhooks;
 mod workspaces;

@@ -16,7 +16,7 @@ pub struct Which {
 }
 
 impl Which {
-    /// Anything but an id costs a search.
+    /// Anything but an id costs a request.
     pub async fn id(&self, client: &Client) -> Result<String> {
         let name = self.link.trim();
         if name.starts_with(ID_PREFIX) {
@@ -24,10 +24,10 @@ impl Which {
         }
         let wanted = short_link::parse(name).unwrap_or(ShortLink { host: None, slug: name.into() });
         let is_wanted = |link: &Link| match wanted.host {
-            Some(_) => short_link::parse(&link.short_url).as_ref() == Some(&wanted),
-            None => link.domain.is_none() && link.slug == wanted.slug,
+            Some(_) => short_link::parse(&link.short_url).is_some_and(|found| found.host == wanted.host),
+            None => link.domain.is_none(),
         };
-        let query = LinkQuery { search: Some(wanted.slug.clone()), ..LinkQuery::default() };
+        let query = LinkQuery { slug: Some(wanted.slug), ..LinkQuery::default() };
         let found = client.links(query).try_filter(|link| future::ready(is_wanted(link))).try_next().await?;
         Ok(found.with_context(|| format!("this workspace has no link `{name}`"))?.id)
     }

@@ -33,6 +33,20 @@ fn a_link_from_creation_to_deletion() {
 }
 
 #[test]
+fn a_slug_costs_one_request_however_many_links_hold_its_text() {
+    let rig = Rig::start();
+    let user = rig.user_on("rate_limit = { requests = 100, window_seconds = 3600 }");
+    let mut links = vec![NewLink::to("https://a.test/sale"); 250];
+    links[0].slug = Some("sale".into());
+    user.create(links);
+    let left = || user.run("budget --json").succeeds().json()["requests"]["remaining"].as_u64().unwrap();
+    let before = left();
+    assert_eq!(user.run("links show sale --json").succeeds().json()["slug"], "sale");
+    // To find it, to show it, and to ask again.
+    assert_eq!(before - left(), 3);
+}
+
+#[test]
 fn control_characters_do_not_reach_the_terminal() {
     let rig = Rig::start();
     let user = rig.user();

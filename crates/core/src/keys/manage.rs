@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paceline_api::{ApiError, ErrorCode, Key, MintedKey, NewKey, Plan, Rotation, Scope, limits};
+use paceline_api::{ApiError, ErrorCode, Key, MintedKey, NewKey, Plan, Rotation, Scope, limits, rules};
 use paceline_sql::Tx;
 
 use super::{KeyManager, queries};
 use crate::ids::random_id;
-use crate::{Change, Core, KeyId, Result, SecretHash, WorkspaceId, plans, secret, text, workspaces};
+use crate::{Change, Core, KeyId, Result, SecretHash, WorkspaceId, plans, secret, workspaces};
 
 const SECRET_PREFIX: &str = "plk_";
 const SHOWN_CHARS: usize = 10;
@@ -77,8 +77,8 @@ pub(crate) fn mint(
     now: Timestamp,
 ) -> Result<MintedKey> {
     let plan = workspaces::lock(tx, workspace)?.plan;
-    text::check_line("name", &new.name, limits::NAME_CHARS)?;
-    let expires_at = text::stored_time("expires_at", new.expires_at)?;
+    rules::check_line("name", &new.name, limits::NAME_CHARS)?;
+    let expires_at = rules::stored_time("expires_at", new.expires_at)?;
     if expires_at.is_some_and(|expiry| expiry <= now) {
         return Err(ApiError::invalid_field("expires_at", "is in the past. Give a later time, or leave it out.").into());
     }

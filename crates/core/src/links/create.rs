@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use jiff::Timestamp;
-use paceline_api::{ApiError, BulkResult, ErrorCode, EventType, NewLink, Plan};
+use paceline_api::{ApiError, EventType, NewLink, Plan};
 use paceline_sql::Tx;
 
 use super::draft::Draft;
 use super::judge::{self, Judgement, Verdict};
-use super::record::Record;
-use super::{Idempotency, queries, slug};
+use super::{Created, Idempotency, queries, slug};
 use crate::webhooks::Subscribers;
 use crate::workspaces::Ledger;
 use crate::{Change, Core, Hosts, LinkId, Origin, Result, WorkspaceId};
@@ -22,15 +21,6 @@ pub struct Batch {
     idempotency: Option<Idempotency>,
     hosts: Arc<Hosts>,
     now: Timestamp,
-}
-
-/// What became of a [`Batch`].
-pub struct Created {
-    rows: Vec<Result<Draft, ApiError>>,
-    verdicts: Vec<Verdict>,
-    stored: Vec<Record>,
-    is_replay: bool,
-    origin: Origin,
 }
 
 #[derive(serde::Serialize)]
@@ -145,68 +135,15 @@ impl Core {
     }
 }
 
-impl Verdict {
-    fn link(&self) -> Option<LinkId> {
-        match *self {
-            Self::Created(id) | Self::Existing(id) => Some(id),
-            Self::Malformed | Self::Refused(_) => None,
-        }
-    }
-}
-
-impl Created {
-    /// Whether these are an earlier request's results, found by its `Idempotency-Key`.
-    pub fn is_replay(&self) -> bool {
-        self.is_replay
-    }
-
-    /// One result a row, in order.
-    pub fn into_results(self) -> impl Iterator<Item = BulkResult> {
-        let Self { rows, verdicts, stored, is_replay, origin } = self;
-        let mut known: HashMap<_, _> = stored.into_iter().map(|record| (record.id, record)).collect();
-        let repeated: HashSet<_> = verdicts
-            .iter()
-            .filter(|verdict| matches!(verdict, Verdict::Existing(_)))
-            .filter_map(Verdict::link)
-            .collect();
-        rows.into_iter().zip(verdicts).map(move |(row, verdict)| {
-            let record = match (verdict, row) {
-                (Verdict::Refused(conflict), _) => return BulkResult::Failed(conflict.into()),
-                (Verdict::Malformed, Err(error)) => return BulkResult::Failed(error),
-                (Verdict::Created(id), Ok(draft)) if !is_replay => {
-                    if repeated.contains(&id) {
-                        known.insert(id, draft.record.clone());
-                    }
-                    Some(draft.record)
-                }
-                _ => verdict.link().and_then(|id| known.get(&id).cloned()),
-            };
-            match (record.map(|record| record.into_link(&origin)), verdict) {
-                (Some(link), Verdict::Created(_)) => BulkResult::Created { link },
-                (Some(link), _) => BulkResult::Existing { link },
-                (None, _) => BulkResult::Failed(ApiError::new(
-                    ErrorCode::NotFound,
-                    "The first request's link is gone. Use a new `Idempotency-Key`.",
-                )),
-            }
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use paceline_api::BulkResult;
+
     use super::*;
-    use crate::{Clock, Location, Settings};
 
     #[tokio::test]
     async fn a_random_slug_that_collides_is_drawn_again() {
-        let folder = tempfile::tempdir().unwrap();
-        let database = Location::Sqlite(folder.path().join("links.db"));
-        let origin = "http://short.test".parse().unwrap();
-        let (core, _) =
-            Core::open(Settings { database, shared: false, origin, admin_token: None, clock: Clock::system() }, |_| ())
-                .await
-                .unwrap();
+        let (core, _folder) = crate::scratch::on_sqlite().await;
         let owner = core.workspace_summary(WorkspaceId(1)).await.unwrap();
 
         let rows = (0..3).map(|page| Ok(NewLink::to(format!("https://example.com/{page}"))));

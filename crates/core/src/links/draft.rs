@@ -1,11 +1,11 @@
 //! The checks that need no database, made before a write takes its turn.
 
 use jiff::Timestamp;
-use paceline_api::{ApiError, NewLink, limits};
+use paceline_api::{ApiError, NewLink, rules};
 
 use super::record::{Record, State};
-use super::{destination, slug};
-use crate::{Hosts, LinkId, domains, text};
+use super::slug;
+use crate::{Hosts, LinkId, domains};
 
 /// A well-formed link that has no id yet.
 pub(super) struct Draft {
@@ -17,27 +17,24 @@ pub(super) struct Draft {
 
 impl Draft {
     pub(super) fn new(new: NewLink, hosts: &Hosts, now: Timestamp) -> Result<Self, ApiError> {
-        let (url, parsed) = destination::parse(new.url)?;
+        let (url, parsed) = rules::parse_url(new.url)?;
         let slug_is_chosen = new.slug.is_some();
-        let clicks = new.clicks.unwrap_or(0);
-        if clicks > limits::COUNT {
-            return Err(ApiError::invalid_field("clicks", format!("must be at most {}.", limits::COUNT)));
-        }
+        let clicks = rules::clicks(new.clicks)?;
         let record = Record {
             id: LinkId(0),
             state: State::Live,
-            slug: new.slug.map_or_else(|| Ok(slug::random()), slug::chosen)?,
+            slug: new.slug.map_or_else(|| Ok(slug::random()), rules::slug::chosen)?,
             domain: new
                 .domain
                 .map_or(Some(String::new()), |domain| domains::normalise(&domain))
                 .ok_or_else(foreign_domain)?,
             url,
-            title: title(new.title)?,
+            title: rules::title(new.title)?,
             tags: tags(new.tags)?,
-            expires_at: text::stored_time("expires_at", new.expires_at)?,
-            external_id: external_id(new.external_id)?,
+            expires_at: rules::stored_time("expires_at", new.expires_at)?,
+            external_id: rules::external_id(new.external_id)?,
             forward_query: new.forward_query.unwrap_or(false),
-            created_at: text::stored_time("created_at", new.created_at)?.unwrap_or(now),
+            created_at: rules::stored_time("created_at", new.created_at)?.unwrap_or(now),
             clicks,
         };
         Ok(Self { record, slug_is_chosen, points_here: hosts.domain_serving(&parsed).is_some() })
@@ -51,29 +48,8 @@ pub(super) fn foreign_domain() -> ApiError {
     )
 }
 
-pub(super) fn title(title: Option<String>) -> Result<Option<String>, ApiError> {
-    title.iter().try_for_each(|title| text::check_prose("title", title, limits::TITLE_CHARS))?;
-    Ok(title.filter(|title| !title.is_empty()))
-}
-
-pub(super) fn external_id(id: Option<String>) -> Result<Option<String>, ApiError> {
-    id.iter().try_for_each(|id| text::check_line("external_id", id, limits::EXTERNAL_ID_CHARS))?;
-    Ok(id)
-}
-
 /// The distinct tags, in their order, one per line.
 pub(super) fn tags(tags: Option<Vec<String>>) -> Result<Option<String>, ApiError> {
-    let tags = tags.unwrap_or_default();
-    if tags.len() > limits::TAGS {
-        return Err(ApiError::invalid_field("tags", format!("holds more than {}. Use fewer.", limits::TAGS))
-            .with_limit(limits::TAGS as u64));
-    }
-    let mut distinct: Vec<&str> = Vec::new();
-    for tag in &tags {
-        text::check_line("tags", tag, limits::TAG_CHARS)?;
-        if !distinct.contains(&tag.as_str()) {
-            distinct.push(tag);
-        }
-    }
+    let distinct = rules::tags(tags.as_deref())?;
     Ok((!distinct.is_empty()).then(|| distinct.join("\n")))
 }

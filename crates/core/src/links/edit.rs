@@ -1,9 +1,9 @@
-use paceline_api::{ApiError, ErrorCode, Link, LinkPatch};
+use paceline_api::{ApiError, ErrorCode, Link, LinkPatch, rules};
 use paceline_sql::{Lane, Tx};
 
 use super::record::{Record, State};
-use super::{destination, draft, loops, queries};
-use crate::{Change, Core, Hosts, LinkId, Result, WorkspaceId, lanes, text, workspaces};
+use super::{draft, loops, queries};
+use crate::{Change, Core, Hosts, LinkId, Result, WorkspaceId, lanes, workspaces};
 
 impl Core {
     pub async fn edit_link(&self, workspace: WorkspaceId, id: LinkId, patch: LinkPatch) -> Result<Link> {
@@ -42,14 +42,14 @@ fn lock_live(tx: &mut Tx<'_>, id: LinkId) -> Result<Record> {
 fn edit(tx: &mut Tx<'_>, id: LinkId, patch: LinkPatch, hosts: &Hosts) -> Result<Record> {
     let mut link = lock_live(tx, id)?;
     if let Some(url) = patch.url {
-        let (url, parsed) = destination::parse(url)?;
+        let (url, parsed) = rules::parse_url(url)?;
         link.url = url;
         if hosts.domain_serving(&parsed).is_some() && loops::would_loop(tx, hosts, &link, |_, _| None)? {
             return Err(loops::refusal().into());
         }
     }
     if let Some(external_id) = patch.external_id {
-        link.external_id = draft::external_id(external_id)?;
+        link.external_id = rules::external_id(external_id)?;
         let holders = queries::by_external_ids(tx, id.workspace(), link.external_id.as_deref().into_iter())?;
         if holders.iter().any(|holder| holder.id != id && holder.external_id == link.external_id) {
             let message = "`external_id` belongs to another link. Clear it there first, or use another id.";
@@ -62,10 +62,10 @@ fn edit(tx: &mut Tx<'_>, id: LinkId, patch: LinkPatch, hosts: &Hosts) -> Result<
         queries::index_tags(tx, [&link].into_iter())?;
     }
     if let Some(title) = patch.title {
-        link.title = draft::title(title)?;
+        link.title = rules::title(title)?;
     }
     if let Some(expires_at) = patch.expires_at {
-        link.expires_at = text::stored_time("expires_at", expires_at)?;
+        link.expires_at = rules::stored_time("expires_at", expires_at)?;
     }
     link.forward_query = patch.forward_query.unwrap_or(link.forward_query);
     queries::update(tx, &link)?;

@@ -1,14 +1,14 @@
-//! The operator's search, over every workspace.
+//! The operator's search, over every workspace or in one.
 
 use std::time::{Duration, Instant};
 
-use paceline_api::{Link, LinkQuery, limits};
+use paceline_api::{Link, LinkPage, LinkQuery, limits};
 use paceline_sql::params;
 
 use crate::{Core, LinkId, Result, WorkspaceId, lanes};
 
-/// No further workspace is begun after this. Each one's own search has a deadline too.
-const SEARCH_TIME: Duration = Duration::from_secs(1);
+/// No further step is begun after this, which leaves the last one time to end within a second.
+const SEARCH_TIME: Duration = Duration::from_millis(750);
 
 /// A page of links, each with its workspace's name.
 #[derive(Default)]
@@ -21,7 +21,21 @@ pub struct Found {
 impl Core {
     /// The newest workspace first, and its newest links first. Without `search`, every link matches.
     pub async fn links_everywhere(&self, search: Option<String>, cursor: Option<LinkId>) -> Result<Found> {
-        let (mut found, started) = (Found::default(), Instant::now());
+        self.links_everywhere_until(Instant::now() + SEARCH_TIME, search, cursor).await
+    }
+
+    /// Like [`links`](Self::links), with the deadline of someone who waits for a page.
+    pub async fn links_promptly(&self, workspace: WorkspaceId, query: LinkQuery) -> Result<LinkPage> {
+        self.links_until(Instant::now() + SEARCH_TIME, workspace, query).await
+    }
+
+    async fn links_everywhere_until(
+        &self,
+        deadline: Instant,
+        search: Option<String>,
+        cursor: Option<LinkId>,
+    ) -> Result<Found> {
+        let mut found = Found::default();
         let first = cursor.map_or(WorkspaceId::LAST, LinkId::workspace);
         let sql = "SELECT id, name FROM workspaces WHERE links_ever > 0 AND id <= $1 ORDER BY id DESC";
         let workspaces = self.db.scan(lanes::OPERATOR, move |tx| {
@@ -30,16 +44,41 @@ impl Core {
         for (index, (workspace, name)) in workspaces.await?.into_iter().enumerate() {
             let before = cursor.filter(|_| workspace == first).unwrap_or(workspace.link_bounds().1);
             let (cursor, room) = (Some(before.to_string()), limits::DEFAULT_PAGE_SIZE - found.links.len() as u32);
-            if room == 0 || (index > 0 && started.elapsed() > SEARCH_TIME) {
+            if room == 0 || (index > 0 && Instant::now() >= deadline) {
                 return Ok(Found { next_cursor: cursor, ..found });
             }
             let query = LinkQuery { size: Some(room), cursor, search: search.clone(), ..LinkQuery::default() };
-            let page = self.links(workspace, query).await?;
+            let page = self.links_until(deadline, workspace, query).await?;
             found.links.extend(page.links.into_iter().map(|link| (link, name.clone())));
             if page.next_cursor.is_some() {
                 return Ok(Found { next_cursor: page.next_cursor, ..found });
             }
         }
         Ok(found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use paceline_api::NewLink;
+
+    use super::*;
+    use crate::Batch;
+    use crate::links::list::LINKS_PER_SEARCH_STEP;
+
+    #[tokio::test]
+    async fn the_deadline_holds_within_a_workspace_and_each_page_moves_on() {
+        let (core, _folder) = crate::scratch::on_sqlite().await;
+        let owner = core.workspace_summary(WorkspaceId(1)).await.unwrap();
+        let rows = (0..=2 * LINKS_PER_SEARCH_STEP).map(|page| Ok(NewLink::to(format!("https://example.com/{page}"))));
+        let batch = Batch::bulk(rows, None, core.hosts().await.unwrap(), core.clock().now());
+        core.create_links(WorkspaceId(1), &owner.plan, batch).await.unwrap();
+
+        let mut cursor = None;
+        for (links, has_more) in [(0, true), (0, true), (1, false)] {
+            let found = core.links_everywhere_until(Instant::now(), Some(".com/0".to_owned()), cursor).await.unwrap();
+            assert_eq!((found.links.len(), found.next_cursor.is_some()), (links, has_more));
+            cursor = found.next_cursor.map(|cursor| cursor.parse().unwrap());
+        }
     }
 }

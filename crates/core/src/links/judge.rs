@@ -20,6 +20,15 @@ pub(super) enum Verdict {
     Refused(Conflict),
 }
 
+impl Verdict {
+    pub(super) fn link(&self) -> Option<LinkId> {
+        match *self {
+            Self::Created(id) | Self::Existing(id) => Some(id),
+            Self::Malformed | Self::Refused(_) => None,
+        }
+    }
+}
+
 /// A refusal that depends on what is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Conflict {

@@ -1,51 +1,36 @@
-//! Finding links: by id, by short URL, and in pages.
+//! Pages of a workspace's links.
 
 use std::time::{Duration, Instant};
 
-use paceline_api::{ApiError, ErrorCode, Link, LinkPage, LinkQuery, OwnedLink, limits};
+use paceline_api::{ApiError, ErrorCode, LinkPage, LinkQuery, limits, rules};
 use paceline_sql::{Tx, params};
-use url::Url;
 
 use super::queries::{self, COLUMNS};
-use super::record::{Record, State};
-use super::slug;
-use crate::{Core, LinkId, Result, WorkspaceId, lanes, workspaces};
+use super::record::Record;
+use crate::{Core, LinkId, Result, WorkspaceId, workspaces};
 
 /// A search that has not filled its page by then returns what it has, with a cursor.
 const SEARCH_TIME: Duration = Duration::from_secs(2);
 /// How many links one statement looks at, and so how often the time is checked.
 const LINKS_PER_STEP: i64 = 50_000;
+/// The same for a search of text, which reads every destination.
+pub(super) const LINKS_PER_SEARCH_STEP: i64 = 5_000;
 
 impl Core {
-    pub async fn link(&self, workspace: WorkspaceId, id: LinkId) -> Result<Link> {
-        let id = id.within(workspace)?;
-        Ok(self.db.read(workspace.lane(), move |tx| queries::live(tx, id)).await?.into_link(&self.origin))
-    }
-
-    /// The live link, in any workspace, that a visit to `short_url` would find.
-    pub async fn link_at(&self, short_url: &str) -> Result<Option<OwnedLink>> {
-        let short_url = short_url.trim();
-        let has_scheme = short_url.split_once("://").is_some_and(|(start, _)| !start.contains('/'));
-        let url = Url::parse(&if has_scheme { short_url.to_owned() } else { format!("http://{short_url}") })
-            .map_err(|_| bad_parameter("short_url", "must be a URL, such as https://go.example.com/promo."))?;
-        let domain = self.hosts().await?.domain_of(url.host_str().unwrap_or_default()).to_owned();
-        let slugs = slug::meanings(url.path().trim_start_matches('/'));
-        let found = self.db.read(lanes::OPERATOR, move |tx| match queries::first_at(tx, &domain, &slugs)? {
-            // A deleted workspace's links stay as they were until they are erased.
-            Some(link) if link.state == State::Live && workspaces::exists(tx, link.id.workspace())? => Ok(Some(link)),
-            _ => Result::<_>::Ok(None),
-        });
-        let owned = |record: Record| OwnedLink {
-            workspace_id: record.id.workspace().to_string(),
-            link: record.into_link(&self.origin),
-        };
-        Ok(found.await?.map(owned))
-    }
-
     /// A page, newest first. Ids rise in commit order, so writes between two pages cause no gap and no repeat.
     pub async fn links(&self, workspace: WorkspaceId, query: LinkQuery) -> Result<LinkPage> {
+        self.links_until(Instant::now() + SEARCH_TIME, workspace, query).await
+    }
+
+    /// It takes one step even after the deadline, so that a cursor always moves on.
+    pub(super) async fn links_until(
+        &self,
+        deadline: Instant,
+        workspace: WorkspaceId,
+        query: LinkQuery,
+    ) -> Result<LinkPage> {
         let filter = Filter::new(workspace, query)?;
-        let (records, next) = self.db.scan(workspace.lane(), move |tx| filter.page(tx)).await?;
+        let (records, next) = self.db.scan(workspace.lane(), move |tx| filter.page(tx, deadline)).await?;
         let links = records.into_iter().map(|record| record.into_link(&self.origin)).collect();
         Ok(LinkPage { links, next_cursor: next.map(|id| id.to_string()) })
     }
@@ -58,6 +43,7 @@ struct Filter {
     tag: Option<String>,
     /// In lower case. Empty matches every link.
     search: String,
+    slug: Option<String>,
     external_id: Option<String>,
 }
 
@@ -74,7 +60,8 @@ impl Filter {
                 bad_parameter("cursor", "is not one of this workspace's. Pass a page's `next_cursor` unchanged.")
             })?,
         };
-        for (name, text) in [("tag", &query.tag), ("search", &query.search), ("external_id", &query.external_id)] {
+        let LinkQuery { tag, search, slug, external_id, .. } = query;
+        for (name, text) in [("tag", &tag), ("search", &search), ("slug", &slug), ("external_id", &external_id)] {
             if text.as_ref().is_some_and(|text| text.contains('\0') || text.chars().nth(limits::SEARCH_CHARS).is_some())
             {
                 return Err(bad_parameter(
@@ -83,37 +70,50 @@ impl Filter {
                 ));
             }
         }
-        let search = query.search.unwrap_or_default().to_lowercase().replace('ς', "σ");
-        Ok(Self { workspace, size: size as usize, before, tag: query.tag, search, external_id: query.external_id })
+        let search = search.unwrap_or_default().to_lowercase().replace('ς', "σ");
+        let slug = slug.map(|slug| rules::slug::normalised(slug.into()).into_owned());
+        Ok(Self { workspace, size: size as usize, before, tag, search, slug, external_id })
     }
 
     /// The page's links, and the id that the next page starts below.
-    fn page(&self, tx: &mut Tx<'_>) -> Result<(Vec<Record>, Option<LinkId>)> {
-        let (mut found, started) = (Vec::new(), Instant::now());
-        // Each span is `(after, before)`, without its ends.
-        let (mut before, floor) = match &self.external_id {
-            None => (workspaces::last_link(tx, self.workspace)?.0 + 1, self.workspace.link(0).0),
-            Some(wanted) => {
-                let holders = queries::by_external_ids(tx, self.workspace, [wanted.as_str()].into_iter())?;
-                let holder = holders.iter().find(|record| record.external_id.as_ref() == Some(wanted));
-                holder.map_or((0, 0), |record| (record.id.0 + 1, record.id.0 - 1))
-            }
-        };
-        before = before.min(self.before.0);
-        while before - 1 > floor {
-            if started.elapsed() > SEARCH_TIME {
+    fn page(&self, tx: &mut Tx<'_>, deadline: Instant) -> Result<(Vec<Record>, Option<LinkId>)> {
+        let mut found = Vec::new();
+        for (step, (after, before)) in self.steps(tx)?.into_iter().enumerate() {
+            if step > 0 && Instant::now() >= deadline {
                 return Ok((found, Some(LinkId(before))));
             }
-            let after = (before - 1 - LINKS_PER_STEP).max(floor);
             found.extend(self.between(tx, after, before, self.size + 1 - found.len())?);
             if found.len() > self.size {
                 found.truncate(self.size);
                 let last = found.last().map(|record| record.id);
                 return Ok((found, last));
             }
-            before = after + 1;
         }
         Ok((found, None))
+    }
+
+    /// The spans of ids to look at, newest first. Each is `(after, before)`, without its ends.
+    fn steps(&self, tx: &mut Tx<'_>) -> Result<Vec<(i64, i64)>> {
+        if let Some(ids) = self.named(tx)? {
+            return Ok(ids.into_iter().filter(|id| *id < self.before).map(|id| (id.0 - 1, id.0 + 1)).collect());
+        }
+        let floor = self.workspace.link(0).0;
+        let newest = workspaces::last_link(tx, self.workspace)?.0.min(self.before.0 - 1);
+        let length = if self.search.is_empty() { LINKS_PER_STEP } else { LINKS_PER_SEARCH_STEP };
+        let tops = (floor + 1..=newest).rev().step_by(length as usize);
+        Ok(tops.map(|top| ((top - length).max(floor), top + 1)).collect())
+    }
+
+    /// The links that `slug` and `external_id` leave, newest first. `None` if neither is given.
+    fn named(&self, tx: &mut Tx<'_>) -> Result<Option<Vec<LinkId>>> {
+        let Some(wanted) = &self.external_id else {
+            return Ok(self.slug.as_ref().map(|slug| queries::ids_with_slug(tx, self.workspace, slug)).transpose()?);
+        };
+        let holders = queries::by_external_ids(tx, self.workspace, [wanted.as_str()].into_iter())?;
+        let is_wanted = |link: &&Record| {
+            link.external_id.as_ref() == Some(wanted) && self.slug.as_ref().is_none_or(|slug| *slug == link.slug)
+        };
+        Ok(Some(holders.iter().filter(is_wanted).map(|link| link.id).collect()))
     }
 
     fn between(&self, tx: &mut Tx<'_>, after: i64, before: i64, most: usize) -> Result<Vec<Record>> {
@@ -134,6 +134,6 @@ impl Filter {
     }
 }
 
-fn bad_parameter(name: &str, rule: &str) -> ApiError {
+pub(super) fn bad_parameter(name: &str, rule: &str) -> ApiError {
     ApiError::new(ErrorCode::InvalidRequest, format!("`{name}` {rule}")).in_field(name)
 }

@@ -1,8 +1,9 @@
 mod create;
-mod destination;
+mod created;
 mod draft;
 mod edit;
 mod everywhere;
+mod find;
 mod idempotency;
 mod judge;
 mod list;
@@ -12,8 +13,8 @@ mod record;
 mod resolve;
 mod slug;
 
-pub use create::{Batch, Created};
-pub(crate) use destination::parse as parse_url;
+pub use create::Batch;
+pub use created::Created;
 pub use everywhere::Found;
 pub use idempotency::Idempotency;
 pub(crate) use idempotency::forget_old_idempotency_keys;

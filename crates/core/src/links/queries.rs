@@ -79,6 +79,15 @@ pub(super) fn by_slugs(tx: &mut Tx<'_>, slugs: Vec<&str>) -> crate::Result<Vec<R
     matching(tx, "slug", slugs)
 }
 
+/// In any state and on any domain, newest first.
+pub(super) fn ids_with_slug(tx: &mut Tx<'_>, workspace: WorkspaceId, slug: &str) -> Result<Vec<LinkId>> {
+    // A bound or an order on `id` could lead a planner away from the index of slugs.
+    let mut ids: Vec<LinkId> = tx.all("SELECT id FROM links WHERE slug = $1", &params![slug], |row| row.get(0))?;
+    ids.retain(|id| id.workspace() == workspace);
+    ids.sort_unstable_by(|one, other| other.cmp(one));
+    Ok(ids)
+}
+
 /// The workspace's live links that may have these ids.
 pub(super) fn by_external_ids<'a>(
     tx: &mut Tx<'_>,

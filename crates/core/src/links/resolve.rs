@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use paceline_sql::{Tx, params};
 
 use super::record::address;
-use super::{destination, slug};
+use super::slug;
 use crate::{Change, Core, FreshCache, LinkId, Result, lanes};
 
 const CACHE_BYTES: u64 = 64 << 20;
@@ -35,10 +35,22 @@ impl Target {
     /// The `Location` for a visit with this raw query.
     pub fn location(self, query: Option<&str>) -> Bytes {
         match query.filter(|query| self.forward_query && !query.is_empty()) {
-            Some(query) => destination::with_query(&self.url, query).into(),
+            Some(query) => with_query(&self.url, query).into(),
             None => self.url,
         }
     }
+}
+
+/// Adds a visitor's raw query after the destination's own, and before its fragment.
+fn with_query(destination: &[u8], query: &str) -> Vec<u8> {
+    let (page, fragment) =
+        destination.split_at(destination.iter().position(|byte| *byte == b'#').unwrap_or(destination.len()));
+    let joint: &[u8] = match page.iter().position(|byte| *byte == b'?') {
+        None => b"?",
+        Some(mark) if mark + 1 == page.len() || page.ends_with(b"&") => b"",
+        Some(_) => b"&",
+    };
+    [page, joint, query.as_bytes(), fragment].concat()
 }
 
 pub(crate) fn target_cache() -> TargetCache {

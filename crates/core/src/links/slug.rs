@@ -1,13 +1,10 @@
-use std::borrow::Cow;
+//! Slugs that the server makes up, and slugs that a visitor may have meant.
 
-use paceline_api::{ApiError, ErrorCode, limits};
+use paceline_api::rules::slug::{RESERVED, broken_rule, is_allowed, is_word, normalised};
 use percent_encoding::percent_decode_str;
 use rand::distr::{Alphanumeric, SampleString};
-use unicode_normalization::UnicodeNormalization;
-use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
 const RANDOM_CHARS: usize = 7;
-const RESERVED: [&str; 2] = ["api", "console"];
 
 pub(super) fn random() -> String {
     loop {
@@ -15,29 +12,6 @@ pub(super) fn random() -> String {
         if !RESERVED.contains(&slug.as_str()) {
             return slug;
         }
-    }
-}
-
-/// The caller's slug, in NFC.
-pub(super) fn chosen(slug: String) -> Result<String, ApiError> {
-    let slug = normalised(slug.into()).into_owned();
-    match broken_rule(&slug) {
-        None => Ok(slug),
-        Some(rule) => Err(ApiError::new(ErrorCode::InvalidSlug, format!("`slug` {rule}")).in_field("slug")),
-    }
-}
-
-fn broken_rule(slug: &str) -> Option<&'static str> {
-    if slug.is_empty() || slug.chars().nth(limits::SLUG_CHARS).is_some() {
-        Some("must be 1 to 190 characters. Change it, or leave it out for a random one.")
-    } else if !slug.chars().all(is_allowed) {
-        Some("may hold only letters, digits, `-`, `_` and `.`. Remove the rest.")
-    } else if slug.starts_with('.') || slug.ends_with('.') {
-        Some("cannot start or end with `.`. Remove it.")
-    } else if RESERVED.contains(&slug) {
-        Some("is a path that the server itself uses. Choose another.")
-    } else {
-        None
     }
 }
 
@@ -59,20 +33,4 @@ pub(super) fn meanings(path: &str) -> Vec<String> {
 
 pub(super) fn lower_case(slug: &str) -> String {
     normalised(slug.to_lowercase().into()).into_owned()
-}
-
-fn normalised(text: Cow<'_, str>) -> Cow<'_, str> {
-    if text.is_ascii() { text } else { text.nfc().collect() }
-}
-
-fn is_allowed(character: char) -> bool {
-    is_word(character) || matches!(character, '-' | '_' | '.')
-}
-
-fn is_word(character: char) -> bool {
-    if character.is_ascii() {
-        return character.is_ascii_alphanumeric();
-    }
-    matches!(character.general_category_group(), GeneralCategoryGroup::Letter | GeneralCategoryGroup::Mark)
-        || matches!(character.general_category(), GeneralCategory::DecimalNumber | GeneralCategory::LetterNumber)
 }

@@ -5,27 +5,24 @@ use paceline_api::NewWebhook;
 
 use super::Subscribers;
 use super::outbox::Events;
-use crate::{Answer, Clock, Core, Location, Settings, WorkspaceId};
+use crate::{Answer, Core, Location, WorkspaceId, scratch};
 
 const WORKSPACE: WorkspaceId = WorkspaceId(1);
 
 #[tokio::test]
 async fn a_full_backlog_drops_the_oldest_clicks_first_on_sqlite() {
-    let folder = tempfile::tempdir().unwrap();
-    overfill(Location::Sqlite(folder.path().join("backlog.db"))).await;
+    let (core, _folder) = scratch::on_sqlite().await;
+    overfill(core).await;
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_full_backlog_drops_the_oldest_clicks_first_on_postgres() {
     let postgres = paceline_testkit::Postgres::start();
-    overfill(Location::Postgres(postgres.url())).await;
+    overfill(scratch::open(Location::Postgres(postgres.url())).await).await;
 }
 
-async fn overfill(database: Location) {
-    let origin = "http://short.test".parse().unwrap();
-    let settings = Settings { database, shared: false, origin, admin_token: None, clock: Clock::system() };
-    let (core, _) = Core::open(settings, |_| ()).await.unwrap();
+async fn overfill(core: Core) {
     let new =
         NewWebhook { url: "https://never-called.test/".into(), events: vec![LinkCreated, LinkClicked, BudgetLow] };
     let webhook = core.create_webhook(WORKSPACE, new, async |_| Ok(())).await.unwrap().webhook.id.parse().unwrap();

@@ -1,11 +1,11 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
-use paceline_api::{ApiError, CreatedWebhook, ErrorCode, NewWebhook, Webhook, limits};
+use paceline_api::{ApiError, CreatedWebhook, ErrorCode, NewWebhook, Webhook, limits, rules};
 use paceline_sql::{Tx, params};
 use url::Url;
 
 use super::{bits_of, types_in};
 use crate::ids::random_id;
-use crate::{Core, Result, WebhookId, WorkspaceId, lanes, links, workspaces};
+use crate::{Core, Result, WebhookId, WorkspaceId, lanes, workspaces};
 
 const PENDING_EVENTS: &str =
     "SELECT CAST(COALESCE(SUM(events), 0) AS BIGINT) FROM deliveries WHERE webhook_id = webhooks.id AND status = 0";
@@ -23,7 +23,7 @@ impl Core {
         new: NewWebhook,
         check_receiver: impl AsyncFnOnce(Url) -> Result<(), ApiError>,
     ) -> Result<CreatedWebhook> {
-        let (url, parsed) = links::parse_url(new.url)?;
+        let (url, parsed) = rules::parse_url(new.url)?;
         let bits = bits_of(&new.events);
         if bits == 0 {
             return Err(

@@ -1,9 +1,9 @@
 use jiff::Timestamp;
-use paceline_api::{ApiError, ErrorCode, NewWorkspace, Workspace, WorkspacePatch, limits};
+use paceline_api::{ApiError, ErrorCode, NewWorkspace, Workspace, WorkspacePatch, limits, rules};
 use paceline_sql::Tx;
 
 use super::queries;
-use crate::{Change, Core, Result, WorkspaceId, lanes, plans, text};
+use crate::{Change, Core, Result, WorkspaceId, lanes, plans};
 
 impl Core {
     /// Every workspace, oldest first.
@@ -52,7 +52,7 @@ pub(crate) fn create(tx: &mut Tx<'_>, new: &NewWorkspace, now: Timestamp) -> Res
 }
 
 fn check(tx: &mut Tx<'_>, name: &str, plan: &str) -> Result<()> {
-    text::check_line("name", name, limits::NAME_CHARS)?;
+    rules::check_line("name", name, limits::NAME_CHARS)?;
     if plans::hold(tx, plan)? {
         return Ok(());
     }

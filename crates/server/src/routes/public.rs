@@ -16,8 +16,10 @@ use crate::reply::{Json, Refusal, Reply};
 /// A probe gives up soon, and should hear a 503 before it does.
 const READY_TIME: Duration = Duration::from_secs(2);
 
+/// The answer of a probe that passed.
 #[derive(Serialize, ToSchema)]
 pub(super) struct Health {
+    /// Always `ok`. A probe that fails answers with an error.
     #[schema(example = "ok")]
     status: &'static str,
 }

@@ -1,6 +1,6 @@
 //! The routes that need no credential, and the first start.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::rig::{Backend, PAGE, TestApp, column, fields, items, on_both, run, text};
 
@@ -67,6 +67,28 @@ async fn probes_answer_without_a_credential(app: &TestApp) {
 async fn the_spec_is_its_snapshot(app: &TestApp) {
     let spec = app.anyone.read("/api/openapi.json").await;
     expect_test::expect_file!["openapi.json"].assert_eq(&format!("{spec:#}\n"));
+}
+
+#[test]
+fn the_spec_describes_every_object_and_field() {
+    fn forms(schema: &Value) -> impl Iterator<Item = &Value> {
+        ["allOf", "oneOf"].into_iter().filter_map(|kind| schema[kind].as_array()).flatten()
+    }
+    fn is_described(schema: &Value) -> bool {
+        schema["description"].is_string() || forms(schema).any(is_described)
+    }
+    fn check_fields(object: &str, schema: &Value) {
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            let is_constant = field["enum"].as_array().is_some_and(|choices| choices.len() == 1);
+            assert!(is_constant || is_described(field), "{object}.{name}");
+        }
+        forms(schema).for_each(|form| check_fields(object, form));
+    }
+    let spec: Value = serde_json::from_str(include_str!("openapi.json")).unwrap();
+    for (object, schema) in spec["components"]["schemas"].as_object().unwrap() {
+        assert!(is_described(schema), "{object}");
+        check_fields(object, schema);
+    }
 }
 
 #[test]

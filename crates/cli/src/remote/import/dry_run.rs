@@ -7,12 +7,12 @@ use paceline_api::{Me, RateLimit};
 use paceline_client::Budget;
 use serde_json::json;
 
+use super::answers::foresee;
 use super::cells::date::DateOrder;
 use super::layout::names::Role;
 use super::mapping::Mapping;
 use super::read::Table;
 use super::results::complaint;
-use super::rules::check;
 use super::scan::{Survey, survey};
 use crate::remote::output::{Printer, Progress, fields, time};
 
@@ -29,7 +29,7 @@ pub fn report(
     json: bool,
 ) -> Result<bool> {
     progress.clear();
-    let survey = survey(table, mapping, check, |line, error| progress.notes([complaint(line, error)]))?;
+    let survey = survey(table, mapping, foresee, |line, error| progress.notes([complaint(line, error)]))?;
     // One more asks for the allowance and the domains.
     let requests = survey.requests + 1;
     let waits = me.plan.rate_limit.map_or(0, |limit| waiting(requests, limit, &budget.unwrap_or_default()));

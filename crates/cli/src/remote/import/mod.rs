@@ -12,7 +12,6 @@ mod mapping;
 mod options;
 mod read;
 mod results;
-mod rules;
 mod run;
 mod scan;
 

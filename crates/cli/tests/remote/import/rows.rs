@@ -55,6 +55,18 @@ fn a_dry_run_finds_the_same_bad_rows_and_creates_nothing() {
 }
 
 #[test]
+fn a_dry_run_refuses_a_row_in_the_words_of_the_server() {
+    let rig = Rig::start();
+    let user = rig.user();
+    let swelling = "é".repeat(6_000);
+    let file =
+        format!("url,slug\nhttps://a.test,sale€\nhttps:///b.test,\nhttps://c.test/{swelling},\nhttps://d.test,é\n");
+    let [dry, real] = ["--dry-run", ""].map(|options| user.import(&file, options).fails_with("line 2").stderr);
+    assert_eq!(complaints(&dry), ["line 2", "line 3", "line 4"]);
+    assert!(dry.lines().filter(|line| line.starts_with("line ")).all(|line| real.contains(line)), "{dry}{real}");
+}
+
+#[test]
 fn a_dry_run_counts_the_wait_for_the_budget() {
     let rig = Rig::start();
     let user = rig.user_on("rate_limit = { requests = 2, window_seconds = 600 }");

@@ -61,7 +61,7 @@ pub(crate) async fn of_workspace(
         Some((link, owner)) if owner == workspace => (vec![link], None),
         _ => {
             let query = LinkQuery { search: search.text(), cursor: search.cursor.clone(), ..LinkQuery::default() };
-            let page = app.core.links(workspace, query).await?;
+            let page = app.core.links_promptly(workspace, query).await?;
             (page.links, page.next_cursor)
         }
     };

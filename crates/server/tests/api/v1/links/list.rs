@@ -6,6 +6,7 @@ on_both!(
     a_page_holds_fifty_by_default_and_the_last_has_no_cursor,
     paging_neither_skips_nor_repeats_under_writes,
     filters_combine_and_take_text_literally,
+    a_slug_finds_the_workspaces_live_link_on_each_domain,
     a_search_misses_nothing_between_its_steps,
     a_bad_query_is_a_400,
 );
@@ -59,6 +60,14 @@ async fn filters_combine_and_take_text_literally(app: &TestApp) {
         ("external_id=1", &["a"]),
         ("external_id=", &[]),
         ("external_id=1&tag=News", &[]),
+        ("slug=a", &["a"]),
+        ("slug=A", &[]),
+        ("slug=sal", &[]),
+        ("slug=", &[]),
+        ("slug=sale%CC%81&tag=news", &["salé"]),
+        ("slug=a&tag=News", &[]),
+        ("slug=a&external_id=1", &["a"]),
+        ("slug=b_b&external_id=1", &[]),
         ("search=SAL", &["salé", "b_b"]),
         ("search=sal&tag=news", &["salé"]),
         ("search=ärger", &["a"]),
@@ -72,13 +81,27 @@ async fn filters_combine_and_take_text_literally(app: &TestApp) {
     }
 }
 
-/// One statement looks at 50,000 links. On a slow machine the search may also stop there, with a cursor.
+async fn a_slug_finds_the_workspaces_live_link_on_each_domain(app: &TestApp) {
+    let key = &app.key().await;
+    app.key().await.link(json!({"slug": "promo"})).await;
+    let mut links = Vec::new();
+    for host in ["a.example.com", "b.example.com", "c.example.com"] {
+        app.add_domain(key, host).await.expect(201);
+        links.push(key.link(json!({"slug": "promo", "domain": host})).await);
+    }
+    key.delete(&link_path(&links[1])).await.expect(204);
+
+    let first = page(key, "slug=promo&size=1").await;
+    assert_eq!(first["links"], json!([links[2]]));
+    let second = page(key, &format!("slug=promo&size=1&cursor={}", text(&first["next_cursor"]))).await;
+    assert_eq!(second, json!({"links": [links[0]], "next_cursor": null}));
+}
+
+/// One statement looks at 5,000 links. On a slow machine the search may also stop there, with a cursor.
 async fn a_search_misses_nothing_between_its_steps(app: &TestApp) {
     let key = &app.first_key;
     key.bulk((0..4).map(|slug| json!({"slug": format!("needle-{slug}")})).collect()).await.expect(200);
-    for rows in [10_000, 10_000, 10_000, 10_000, 9_998] {
-        assert_eq!(key.bulk_of(rows).await.status, 200);
-    }
+    key.bulk_of(4_998).await.expect(200);
     let (mut found, mut cursor) = (Vec::new(), json!(""));
     while let Some(after) = cursor.as_str() {
         let mut page = page(key, &format!("search=needle-&cursor={after}")).await;
@@ -93,7 +116,9 @@ async fn a_bad_query_is_a_400(app: &TestApp) {
     other.bulk_of(2).await.expect(200);
     let foreign = format!("cursor={}", text(&page(&other, "size=1").await["next_cursor"]));
     let long = format!("search={}", "x".repeat(2_049));
-    for query in ["size=0", "size=101", "size=-1", "size=ten", "cursor=x", &foreign, "tag=%00", "search=%00", &long] {
+    for query in
+        ["size=0", "size=101", "size=-1", "size=ten", "cursor=x", &foreign, "tag=%00", "slug=%00", "search=%00", &long]
+    {
         let field = query.split('=').next().unwrap();
         app.first_key.get(&format!("/api/v1/links?{query}")).await.refused_in(400, "invalid_request", field);
     }

@@ -1,10 +1,11 @@
-use paceline_api::{ApiError, ErrorCode, limits};
 use url::Url;
+
+use crate::{ApiError, ErrorCode, limits};
 
 /// Checks a URL and returns it as it will be sent, beside its parsed form.
 ///
 /// Printable ASCII is kept byte for byte, because normalising breaks signed URLs. Anything else is converted here, once.
-pub(crate) fn parse(given: String) -> Result<(String, Url), ApiError> {
+pub fn parse_url(given: String) -> Result<(String, Url), ApiError> {
     let invalid = |rule: &str| ApiError::new(ErrorCode::InvalidUrl, format!("`url` {rule}")).in_field("url");
     let too_long = |when: &str| {
         invalid(&format!("is longer than {} bytes{when}. Shorten it.", limits::URL_BYTES))
@@ -34,16 +35,4 @@ pub(crate) fn parse(given: String) -> Result<(String, Url), ApiError> {
         return Err(too_long(" once it is percent-encoded"));
     }
     Ok((parsed.as_str().to_owned(), parsed))
-}
-
-/// Adds a visitor's raw query after the destination's own, and before its fragment.
-pub(super) fn with_query(destination: &[u8], query: &str) -> Vec<u8> {
-    let (page, fragment) =
-        destination.split_at(destination.iter().position(|byte| *byte == b'#').unwrap_or(destination.len()));
-    let joint: &[u8] = match page.iter().position(|byte| *byte == b'?') {
-        None => b"?",
-        Some(mark) if mark + 1 == page.len() || page.ends_with(b"&") => b"",
-        Some(_) => b"&",
-    };
-    [page, joint, query.as_bytes(), fragment].concat()
 }

@@ -1,10 +1,11 @@
 //! Rules for the short texts and the times that callers give.
 
 use jiff::Timestamp;
-use paceline_api::ApiError;
+
+use crate::ApiError;
 
 /// One line of 1 to `most` characters, and not only spaces.
-pub(crate) fn check_line(field: &str, text: &str, most: usize) -> Result<(), ApiError> {
+pub fn check_line(field: &str, text: &str, most: usize) -> Result<(), ApiError> {
     if text.trim().is_empty() {
         return Err(ApiError::invalid_field(field, "cannot be blank. Give it some text."));
     }
@@ -12,7 +13,7 @@ pub(crate) fn check_line(field: &str, text: &str, most: usize) -> Result<(), Api
 }
 
 /// Up to `most` characters. Titles taken from web pages hold line breaks and tabs, so those may stay.
-pub(crate) fn check_prose(field: &str, text: &str, most: usize) -> Result<(), ApiError> {
+pub(super) fn check_prose(field: &str, text: &str, most: usize) -> Result<(), ApiError> {
     check_text(field, text, most, |character| character.is_ascii_control() && !matches!(character, '\t' | '\n' | '\r'))
 }
 
@@ -28,7 +29,7 @@ fn check_text(field: &str, text: &str, most: usize, is_banned: impl Fn(char) -> 
 }
 
 /// The time as it will be stored: to the microsecond, and within what RFC 3339 can write.
-pub(crate) fn stored_time(field: &str, time: Option<Timestamp>) -> Result<Option<Timestamp>, ApiError> {
+pub fn stored_time(field: &str, time: Option<Timestamp>) -> Result<Option<Timestamp>, ApiError> {
     const YEAR_ZERO: Timestamp = Timestamp::constant(-62_167_219_200, 0);
     time.map(|time| {
         let stored = Timestamp::from_microsecond(time.as_microsecond()).ok().filter(|time| *time >= YEAR_ZERO);
