@@ -7,7 +7,7 @@ use std::env;
 use std::time::{Duration, Instant};
 
 use paceline_limit::Algorithm::{FixedWindow, SlidingWindow, TokenBucket};
-use paceline_limit::{Outage, Quota, RedisStore};
+use paceline_limit::{Quota, RedisStore};
 use redis::{AsyncConnectionConfig, Client, Script};
 use tokio::task::{JoinSet, LocalSet};
 
@@ -34,10 +34,12 @@ async fn main() {
     };
     let algorithms = [FixedWindow, SlidingWindow, TokenBucket];
     let rate = if let Some(algorithm) = algorithms.into_iter().find(|it| format!("{it:?}") == *contender) {
-        // Every decision must come from Redis.
-        let store = RedisStore::builder(url).outage(Outage::Refuse).timeout(WINDOW).connect().await.unwrap();
+        let store = RedisStore::builder(url).timeout(WINDOW).connect().await.unwrap();
         let quota = Quota::new(algorithm, LIMIT, WINDOW).unwrap();
-        load.run(async move |key| store.check(key, &quota, 1).await.unwrap().is_admitted()).await
+        let asked = store.clone();
+        let rate = load.run(async move |key| asked.check(key, &quota, 1).await.unwrap().is_admitted()).await;
+        assert_eq!(store.health().local_decisions, 0, "every decision must come from Redis");
+        rate
     } else {
         assert_eq!(contender, "plain");
         let timed = AsyncConnectionConfig::new().set_response_timeout(Some(WINDOW));

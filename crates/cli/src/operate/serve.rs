@@ -95,6 +95,9 @@ impl Serve {
             admin_token.is_none() || !self.new_admin_token,
             "--new-admin-token cannot be used with a given token; unset PACELINE_ADMIN_TOKEN or --admin-token"
         );
+        if admin_token.is_some_and(|token| token.len() < 16) {
+            tracing::warn!("the admin token is short enough to guess; use 16 random characters or more");
+        }
         let read = |file: &PathBuf| std::fs::read(file).with_context(|| format!("cannot read {}", file.display()));
         let certificate_authority = self.redis_ca.as_ref().map(read).transpose()?;
         let outage = match self.redis_outage {

@@ -56,7 +56,7 @@ struct Shared {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Outage {
     /// Grant, from this process's memory, each limit divided by [the number of nodes](RedisStore::set_nodes) and
-    /// rounded up.
+    /// rounded up, less what this process has already admitted through Redis.
     #[default]
     LocalShare,
     /// Answer every call with a [`StoreError`].
@@ -136,8 +136,23 @@ impl RedisStore {
     async fn decide(&self, key: &str, quota: &Quota, ask: Ask) -> Result<Decision, StoreError> {
         let call = Call { key: self.shared.session.key(key.as_bytes()), quota: *quota, ask };
         match self.shared.coalescer.decide(call).await {
-            Some(decision) => Ok(decision),
+            Some(decision) => {
+                self.count_against_share(key, quota, ask, &decision);
+                Ok(decision)
+            }
             None => self.decide_alone(key, quota, ask),
+        }
+    }
+
+    /// What this process admits through Redis also uses up its share, so that an outage is no fresh budget.
+    fn count_against_share(&self, key: &str, quota: &Quota, ask: Ask, decision: &Decision) {
+        let Shared { outage, nodes, local, .. } = &*self.shared;
+        if let (Outage::LocalShare, Ask::Spend(cost), true) = (outage, ask, decision.is_admitted()) {
+            let share = quota.share(nodes.load(Ordering::Relaxed));
+            let left = local.check(key, &share, cost);
+            if !left.is_admitted() {
+                let _ = local.check(key, &share, left.remaining());
+            }
         }
     }
 

@@ -71,6 +71,22 @@ async fn callers_queued_behind_a_frozen_redis_all_get_an_answer() {
 
 #[tokio::test]
 #[ignore = "needs redis-server"]
+async fn an_outage_is_no_fresh_budget_for_what_this_node_admitted() {
+    let mut redis = Redis::start();
+    let (store, quota) = (patient(&redis.url()).connect().await.unwrap(), monthly(FixedWindow, 10));
+    store.set_nodes(2);
+    let spent_and_left = [(2, 3), (5, 0), (8, 0)];
+    for (spent, _) in spent_and_left {
+        assert!(store.check(&spent.to_string(), &quota, spent).await.unwrap().is_admitted());
+    }
+    redis.kill();
+    for (spent, left) in spent_and_left {
+        assert_eq!(store.peek(&spent.to_string(), &quota).await.unwrap().remaining(), left);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
 async fn a_redis_that_answers_but_cannot_write_is_one_outage() {
     let redis = Redis::start();
     let store = strict(&redis.url()).await;
