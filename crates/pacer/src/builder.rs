@@ -21,6 +21,7 @@ pub(crate) struct Settings {
     pub limit: Option<u64>,
     pub even_spacing: bool,
     pub queue_size: usize,
+    pub client_follows_redirects: bool,
     hook: Option<Hook>,
 }
 
@@ -71,6 +72,15 @@ impl Builder {
         self
     }
 
+    /// Say `false` if the client was built with `redirect::Policy::none()`.
+    ///
+    /// Otherwise a failure to connect may come from a redirect's target, after the request has done its work. So a
+    /// `POST` is resent only if a bare `OPTIONS` request cannot reach its URL either.
+    pub fn client_follows_redirects(mut self, follows: bool) -> Self {
+        self.0.client_follows_redirects = follows;
+        self
+    }
+
     /// Calls `hook` for low budgets, waits and retries. It runs on the requesting task, so it should not block.
     pub fn on_event(mut self, hook: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         self.0.hook = Some(Hook(Arc::new(hook)));
@@ -92,6 +102,7 @@ impl Default for Settings {
             limit: None,
             even_spacing: false,
             queue_size: 100_000,
+            client_follows_redirects: true,
             hook: None,
         }
     }

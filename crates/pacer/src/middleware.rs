@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use http::Extensions;
+use http::{Extensions, Method};
 use reqwest::{Request, Response};
 use reqwest_middleware::{Middleware, Next, Result};
 
@@ -29,6 +29,10 @@ impl Middleware for Pacer {
             let Some(spare) = spare.filter(|spare| is_safe_to_resend(spare, setback.cause, &result)) else {
                 return result;
             };
+            let may_have_arrived = setback.cause == Cause::Unreachable && settings.client_follows_redirects;
+            if may_have_arrived && !retry::is_repeatable(&spare) && Box::pin(connects(&spare, next.clone())).await {
+                return result;
+            }
             let (Setback { cause, wait, holds_queue }, max_wait) = (setback, settings.max_wait());
             if wait > max_wait {
                 return Err(Error::WaitTooLong { wait, max_wait, refusal: Some(Box::new(result?)) }.into());
@@ -86,4 +90,11 @@ fn is_safe_to_resend(request: &Request, cause: Cause, result: &Result<Response>)
             && (asked.origin(), asked.path(), asked.query()) != (answered.origin(), answered.path(), answered.query())
     };
     retry::is_repeatable(request) || (cause.did_nothing() && !result.as_ref().is_ok_and(redirected))
+}
+
+/// reqwest does not say which hop of a redirect it could not connect to, so the first is asked, with no credential.
+async fn connects(request: &Request, next: Next<'_>) -> bool {
+    let mut probe = Request::new(Method::OPTIONS, request.url().clone());
+    *probe.timeout_mut() = request.timeout().copied();
+    !next.run(probe, &mut Extensions::new()).await.is_err_and(|error| error.is_connect())
 }

@@ -31,7 +31,7 @@ pub struct PacingOptions {
 
 impl PacingOptions {
     pub fn pacer(&self) -> Builder {
-        let mut pacer = Pacer::builder().window(self.window).attempts(self.attempts);
+        let mut pacer = Pacer::builder().client_follows_redirects(false).window(self.window).attempts(self.attempts);
         if let Some(max_wait) = self.max_wait {
             pacer = pacer.max_wait(max_wait);
         }
