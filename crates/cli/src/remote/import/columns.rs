@@ -7,6 +7,9 @@ use super::layout::names::{Role, fold};
 use super::options::ColumnOptions;
 use super::read::Table;
 
+/// Words in a column's name that mark a list of people.
+const PERSONAL: [&str; 8] = ["mail", "phone", "mobile", "firstname", "lastname", "recipient", "member", "customer"];
+
 pub struct Columns {
     /// A name for every column. Without a header they are `url` and `column_2` and so on.
     pub names: Vec<String>,
@@ -57,6 +60,7 @@ impl Columns {
             columns.choose(role, |name| role.rank(name))?;
         }
         columns.choose_by_company()?;
+        columns.doubt_among_people(options)?;
         if let (None, Some(url)) = (&table.names, columns.of(Role::Url)) {
             columns.names[url] = "url".into();
         }
@@ -160,6 +164,26 @@ impl Columns {
         self.choose(Role::Slug, among(&["alias"]))?;
         if [Role::Slug, Role::ShortLink, Role::Clicks].iter().any(|&role| self.of(role).is_some()) {
             self.choose(Role::CreatedAt, among(&["timestamp", "date"]))?;
+        }
+        Ok(())
+    }
+
+    /// In a list of people, `expires` may be a membership's end and `alias` a name that no public URL should show.
+    fn doubt_among_people(&self, options: &ColumnOptions) -> Result<()> {
+        let is_personal = |column: usize| PERSONAL.iter().any(|word| self.folded[column].contains(word));
+        if self.of(Role::ShortLink).is_some() || self.of(Role::Clicks).is_some() || !self.free().any(is_personal) {
+            return Ok(());
+        }
+        for role in [Role::Slug, Role::ExpiresAt].into_iter().filter(|&role| options.named(role).is_none()) {
+            let Some(column) = self.of(role) else { continue };
+            ensure!(
+                self.folded[column].ends_with("slug") || self.folded[column] == "expiresat",
+                "{} could be about the link or about the person. Pass `--{}-column {number}` or \
+                 `--ignore-column {number}`",
+                self.list(&[column]),
+                role.option(),
+                number = column + 1
+            );
         }
         Ok(())
     }

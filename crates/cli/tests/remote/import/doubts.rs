@@ -12,6 +12,8 @@ fn the_cause_and_the_option_that_settles_it_are_named() {
         (late_doubt.as_bytes(), "`01/02/2024` on line 152", "--date-order day-first"),
         (b"url,destination\nhttps://a.test,https://b.test\n", "`destination` (column 2)", "--url-column 2"),
         (b"home,blog\nhttps://a.test,https://b.test\n", "`home` (column 1)", "--url-column blog"),
+        (b"email,expires,url\nr@a.test,2020-01-01,https://a.test\n", "`expires` (column 2)", "--ignore-column 2"),
+        (b"phone,alias,url\n555 0100,spring,https://a.test\n", "about the person", "--slug-column 2"),
         (b"url,title,Title\nhttps://a.test,a,b\n", "same name", "--title-column 3"),
         (b"url,title\nhttps://a.test,a\nhttps://a.test,Caf\xe9\n", "line 3 is not UTF-8", "--encoding latin1"),
         (b"u\0r\0l\0\n\0h\0t\0t\0p\0:\0/\0/\0a\0.\0b\0", "line 1 is not UTF-8", "--encoding utf-16le"),
