@@ -14,6 +14,7 @@
 //! | `FOR UPDATE`, `FOR UPDATE SKIP LOCKED`, [`Tx::lock`] | nothing: there is one writer | as written |
 //! | `GREATEST(`, `LEAST(` | `MAX(`, `MIN(` | as written |
 //! | `contains_folded(text, lower_case_needle)` | a Rust function | a SQL function |
+//! | [`Tx::insert`] | one prepared row, repeated | multi-row statements |
 //! | `INTEGER`, `TEXT`, `BLOB`, `WITHOUT ROWID` in a schema | as written | `BIGINT`, `TEXT COLLATE "C"`, `BYTEA`, nothing |
 //!
 //! Wrap `SUM` in `CAST(… AS BIGINT)`, never sort by a column that can be null, store no NUL in text, and do not let

@@ -11,13 +11,11 @@ use crate::tx::DriverRow;
 use crate::{Error, Result, Row, Value, dialect};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
-/// A statement keeps its place in a table from one row to the next.
-const INSERT_ROWS: usize = 50;
 
 /// Checkpoints run on another thread. The log starts over only when a write finds it fully checkpointed, so under
 /// unbroken writing the writer itself steps in, at 128 MiB.
 const WRITER_SETTINGS: &str =
-    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -49152; PRAGMA temp_store = MEMORY;
+    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY;
     PRAGMA wal_autocheckpoint = 32768; PRAGMA journal_size_limit = 134217728";
 
 #[derive(Clone, Copy)]
@@ -78,20 +76,14 @@ impl Sqlite {
         }
     }
 
+    /// A row a statement, since a statement of several first copies every page that it changes, to be able to undo itself.
     pub(crate) fn insert(&mut self, head: &str, tail: &str, columns: usize, values: &[Value<'_>]) -> Result<u64> {
-        // A job that fails is undone whole, so a statement need not keep the pages for undoing itself.
-        let head = head.replacen("INSERT", "INSERT OR FAIL", 1);
-        let (many, few) = values.split_at(values.len() - values.len() % (INSERT_ROWS * columns));
-        let mut written = 0;
-        for (rows, values) in [(INSERT_ROWS, many), (1, few)].into_iter().filter(|(_, values)| !values.is_empty()) {
-            let name = format!("{rows} {head} {tail}");
-            let mut statement = self.prepare_as(&name, || dialect::insert_statement(&head, tail, rows, columns))?;
-            for batch in values.chunks(rows * columns) {
-                bind(&mut statement, 0, batch)?;
-                written += statement.raw_execute()? as u64;
-            }
-        }
-        Ok(written)
+        let mut statement =
+            self.prepare_as(&[head, tail].concat(), || dialect::insert_statement(head, tail, 1, columns))?;
+        values.chunks(columns).try_fold(0, |written, row| {
+            bind(&mut statement, 0, row)?;
+            Ok(written + statement.raw_execute()? as u64)
+        })
     }
 
     pub(crate) fn begin(&mut self) -> Result<()> {
