@@ -87,7 +87,10 @@ impl Group {
                 connection.batch("ROLLBACK TO job").map_err(|error| Error::Unavailable(error.to_string()))
             };
             self.run_last(connection, undo)?;
-            connection.execute("RELEASE job", &[])?;
+            // On PostgreSQL the commit releases them all, which spares a round trip each.
+            if is_sqlite {
+                connection.execute("RELEASE job", &[])?;
+            }
         }
         connection.commit(&self.changes)
     }
