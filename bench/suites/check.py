@@ -70,7 +70,7 @@ def compare(outcome: str, limit: int, rate: str, burst: str) -> Iterator[Row]:
             "@fastify/rate-limit": partial(load, fastify, "/"),
             "express-rate-limit": partial(load, express, "/items"),
         }
-        loads = interleave(contenders)
+        loads = interleave(contenders, runs=5)
 
     cpu = medians(loads, lambda load: load.cpu_us)
     # A core's rate is the inverse of its CPU a request, which wrk cannot cap.

@@ -106,6 +106,8 @@ fn protocol() -> http1::Builder {
     protocol.max_header_size(HEADER_BYTES).max_buf_size(2 * HEADER_BYTES);
     // A caller that closes its sending side, as `nc` does, still gets its answer.
     protocol.half_close(true);
+    // Copying a short answer into one buffer costs less than the kernel's gathering of two.
+    protocol.writev(false);
     protocol
 }
 
