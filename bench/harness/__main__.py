@@ -2,8 +2,10 @@
 
 import argparse
 import importlib
+import multiprocessing
 import signal
 import sys
+from collections.abc import Callable, Iterable
 
 from .report import HEADER, Row
 from .tools import ROOT
@@ -29,13 +31,26 @@ def main() -> int:
     if options.prepare:
         return 0
 
-    rows: list[Row] = []
+    failed = False
     for name, suite in suites.items():
         print(f"\n### {name}\n\n{HEADER}", flush=True)
-        for row in suite.run():
-            print(row.markdown(), flush=True)
-            rows.append(row)
-    return int(any(row.met is False for row in rows))
+        # In a process of its own, since a program's peak memory starts from that of whatever started it.
+        process = multiprocessing.get_context("fork").Process(target=measure, args=[suite.run])
+        process.start()
+        try:
+            process.join()
+        finally:
+            process.terminate()
+        failed |= process.exitcode != 0
+    return int(failed)
+
+
+def measure(run: Callable[[], Iterable[Row]]) -> None:
+    missed = False
+    for row in run():
+        print(row.markdown(), flush=True)
+        missed |= row.met is False
+    sys.exit(int(missed))
 
 
 if __name__ == "__main__":

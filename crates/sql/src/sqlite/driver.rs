@@ -15,7 +15,7 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 /// Checkpoints run on another thread. The log starts over only when a write finds it fully checkpointed, so under
 /// unbroken writing the writer itself steps in, at 128 MiB.
 const WRITER_SETTINGS: &str =
-    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY;
+    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -49152; PRAGMA temp_store = MEMORY;
     PRAGMA wal_autocheckpoint = 32768; PRAGMA journal_size_limit = 134217728";
 
 #[derive(Clone, Copy)]
