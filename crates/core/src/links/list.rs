@@ -13,8 +13,9 @@ use crate::{Core, LinkId, Result, WorkspaceId, workspaces};
 const SEARCH_TIME: Duration = Duration::from_secs(2);
 /// How many links one statement looks at, and so how often the time is checked.
 const LINKS_PER_STEP: i64 = 50_000;
+/// Most pages fill in a short first step, which stays quick even if PostgreSQL plans it on stale statistics.
 const LINKS_IN_FIRST_STEP: i64 = 500;
-/// The same for a search of text, which reads every destination.
+/// Every step of a search of text, which reads each destination.
 pub(super) const LINKS_PER_SEARCH_STEP: i64 = 5_000;
 
 impl Core {
@@ -100,10 +101,12 @@ impl Filter {
         }
         let floor = self.workspace.link(0).0;
         let newest = workspaces::last_link(tx, self.workspace)?.0.min(self.before.0 - 1);
-        let length = if self.search.is_empty() { LINKS_PER_STEP } else { LINKS_PER_SEARCH_STEP };
-        // Most pages fill in a short first step, which stays quick even if PostgreSQL plans it on stale statistics.
-        let first = (newest > floor).then_some((newest, LINKS_IN_FIRST_STEP));
-        let rest = (floor + 1..=newest - LINKS_IN_FIRST_STEP).rev().step_by(length as usize).map(|top| (top, length));
+        let (first_length, length) = match self.search.is_empty() {
+            true => (LINKS_IN_FIRST_STEP, LINKS_PER_STEP),
+            false => (LINKS_PER_SEARCH_STEP, LINKS_PER_SEARCH_STEP),
+        };
+        let first = (newest > floor).then_some((newest, first_length));
+        let rest = (floor + 1..=newest - first_length).rev().step_by(length as usize).map(|top| (top, length));
         Ok(first.into_iter().chain(rest).map(|(top, length)| ((top - length).max(floor), top + 1)).collect())
     }
 
