@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use http::header::{
     ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
@@ -11,7 +12,6 @@ use http::{HeaderValue, Method, StatusCode};
 use paceline_core::Origin;
 use paceline_limit::BUDGET_HEADERS;
 
-use crate::dispatch::Request;
 use crate::routes::REPLAYED;
 
 /// An origin as browsers spell it, or `*` for any.

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
+use axum::body::{Body, HttpBody};
+use axum::extract::Request;
 use axum::response::Response;
 use futures_util::FutureExt;
 use http::StatusCode;
@@ -14,11 +16,10 @@ use tower_service::Service;
 
 use crate::app::App;
 use crate::cors::Cors;
+use crate::input::settle_body;
 use crate::reply::Refusal;
 use crate::routes::{self, Routers};
 use crate::{admission, redirect};
-
-pub(crate) type Request = http::Request<Incoming>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Door {
@@ -55,7 +56,15 @@ impl Dispatcher {
         Self { routers: Routers::new(&app), app, cors }
     }
 
-    pub(crate) async fn answer(&self, request: Request) -> Result<Response, Infallible> {
+    pub(crate) async fn answer(&self, request: http::Request<Incoming>) -> Result<Response, Infallible> {
+        Ok(if request.body().is_end_stream() {
+            self.through_door(request.map(|_| Body::empty())).await
+        } else {
+            Box::pin(settle_body(request, |request| self.through_door(request))).await
+        })
+    }
+
+    async fn through_door(&self, request: Request) -> Response {
         let (door, started) = (Door::of(request.uri().path()), Instant::now());
         let response = match door {
             Door::Redirect => redirect::answer(&self.app, request).await,
@@ -66,7 +75,7 @@ impl Dispatcher {
             _ => Box::pin(self.route(door, request)).await,
         };
         self.app.metrics.observe(door, response.status(), started.elapsed());
-        Ok(response)
+        response
     }
 
     async fn route(&self, door: Door, request: Request) -> Response {

@@ -2,13 +2,13 @@
 
 use askama::Template;
 use axum::body::Body;
+use axum::extract::Request;
 use axum::response::{Html, IntoResponse, Response};
 use http::header::{ALLOW, CACHE_CONTROL, CONTENT_SECURITY_POLICY, HOST, LOCATION, RETRY_AFTER};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use paceline_core::{Resolved, Visitor};
 
 use crate::app::App;
-use crate::dispatch::Request;
 use crate::reply::{NO_STORE, RETRY_SOON, Refusal};
 
 pub(crate) async fn answer(app: &App, request: Request) -> Response {

@@ -83,6 +83,7 @@ fn resends_a_body_only_if_it_fits_the_buffer() {
             let answer = Proxy::start(&api.url, &["--max-buffer", buffer]).call("POST /", &[framing], body.as_bytes());
             let bodies: Vec<_> = api.requests().into_iter().map(|request| request.body).collect();
             assert_eq!((answer.status(), bodies), (status, vec![b"abcdef".to_vec(); attempts]), "{framing}, {buffer}");
+            assert_eq!(answer.header("connection"), (attempts == 1).then_some("close"), "{framing}, {buffer}");
         }
     }
 }

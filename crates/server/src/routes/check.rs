@@ -1,6 +1,7 @@
 //! Forward auth: a reverse proxy asks here whether a request to someone else's API may pass.
 
 use axum::body::Body;
+use axum::extract::Request;
 use axum::response::Response;
 use http::{HeaderName, StatusCode};
 use utoipa::Path;
@@ -8,7 +9,6 @@ use utoipa::openapi::path::{HttpMethod, PathItem};
 
 use super::table::Entry;
 use crate::admission::Caller;
-use crate::dispatch::Request;
 
 pub(crate) const CHECK_PATH: &str = "/api/v1/check";
 

@@ -1,7 +1,7 @@
 //! Passes one request through the pacer, and its response back.
 
 use http::header::{CONNECTION, HOST, HeaderName, TRANSFER_ENCODING};
-use http::{HeaderMap, Request, Response, Version};
+use http::{HeaderMap, HeaderValue, Request, Response, Version};
 use hyper::body::{Body as _, Incoming};
 use reqwest::Body;
 use reqwest_middleware::ClientWithMiddleware;
@@ -18,7 +18,21 @@ pub struct Forwarder {
 
 impl Forwarder {
     pub async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
-        let response = match self.send(request).await {
+        let request = self.prepare(request).await;
+        let is_read = request.as_ref().is_ok_and(|request| request.body().is_none_or(|body| body.as_bytes().is_some()));
+        let mut response = match request {
+            Ok(request) => self.send(request).await,
+            Err(failure) => failure.into_response(),
+        };
+        if !is_read {
+            // hyper may hang up on an unread body, and a caller who is not told would send its next request there.
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }
+
+    async fn send(&self, request: reqwest::Request) -> Response<Body> {
+        let response = match self.client.execute(request).await.map_err(Failure::from) {
             Ok(response) => response,
             Err(Failure::Pacer(paceline_pacer::Error::WaitTooLong { refusal: Some(refusal), .. })) => *refusal,
             Err(failure) => return failure.into_response(),
@@ -29,7 +43,7 @@ impl Forwarder {
         response
     }
 
-    async fn send(&self, request: Request<Incoming>) -> Result<reqwest::Response, Failure> {
+    async fn prepare(&self, request: Request<Incoming>) -> Result<reqwest::Request, Failure> {
         let (mut head, body) = request.into_parts();
         let url = self.upstream.target(&head)?;
         remove_hop_by_hop(&mut head.headers);
@@ -40,12 +54,12 @@ impl Forwarder {
             let body = body::buffer(body, self.max_buffer).await.map_err(Failure::RequestBody)?;
             if unknown_length && body.as_bytes().is_none() {
                 // Otherwise hyper takes a GET of unknown length to have no body.
-                head.headers.insert(TRANSFER_ENCODING, http::HeaderValue::from_static("chunked"));
+                head.headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
             }
             *request.body_mut() = Some(body);
         }
         *request.headers_mut() = head.headers;
-        Ok(self.client.execute(request).await?)
+        Ok(request)
     }
 }
 

@@ -6,6 +6,8 @@ use crate::rig::{Backend, PAGE, Socket, TestApp, on_both, run, settles_at};
 on_both!(
     a_body_over_its_limit_is_refused_before_it_is_sent,
     a_body_at_its_limit_is_taken,
+    an_answer_says_so_if_an_unread_body_ends_the_connection,
+    a_short_unread_body_keeps_the_connection,
     a_chunked_body_is_held_to_the_same_limit,
     a_body_that_ends_early_writes_nothing,
     a_short_bulk_cannot_name_more_than_fits_in_memory,
@@ -23,6 +25,27 @@ async fn a_body_over_its_limit_is_refused_before_it_is_sent(app: &TestApp) {
     }
     let sent_anyway = app.first_key.create(json!({"title": "x".repeat(256 << 10)})).await;
     assert_eq!(sent_anyway.refused(413, "too_large")["limit"], 256 << 10);
+}
+
+async fn an_answer_says_so_if_an_unread_body_ends_the_connection(app: &TestApp) {
+    let asks_first = "expect: 100-continue\r\ncontent-length: 10";
+    for path in ["/api/v1/check", "/api/v1/nothing", "/api/admin/workspaces", "/promo"] {
+        for framing in ["content-length: 10", "content-length: 300000", "transfer-encoding: chunked", asks_first] {
+            let head = Socket::start_post(app, &app.first_key, path, framing).await.head().await;
+            assert!(head.contains("connection: close"), "{path}, {framing}: {head}");
+        }
+    }
+}
+
+async fn a_short_unread_body_keeps_the_connection(app: &TestApp) {
+    // Longer than hyper's first read, so it would not be skipped unaided.
+    let head = format!("host: x\r\nauthorization: Bearer {}\r\ncontent-length: 30000", app.first_key.secret);
+    let request = format!("POST /api/v1/check HTTP/1.1\r\n{head}\r\n\r\n{}", " ".repeat(30_000));
+    let mut socket = Socket::open(app).await;
+    for _ in 0..3 {
+        socket.send(&request).await;
+        assert_eq!(socket.status().await, Some(204));
+    }
 }
 
 async fn a_body_at_its_limit_is_taken(app: &TestApp) {
