@@ -112,9 +112,18 @@ def node(*options: str | Path, core: int | None = SERVER_CORE, database: Path | 
             yield Node(process)
 
 
+@dataclass(frozen=True)
+class Services:
+    options: Sequence[str]
+    """For `node`."""
+    postgres: Process
+    tables: Path
+    """The folder of PostgreSQL's tables and indexes."""
+
+
 @contextmanager
-def shared_services() -> Iterator[Sequence[str]]:
-    """A private PostgreSQL and Redis with default settings, as options for `node`."""
+def shared_services() -> Iterator[Services]:
+    """A private PostgreSQL and Redis with default settings."""
     programs = apt("initdb", "postgresql").resolve().parent
     # PostgreSQL refuses to run as root.
     user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
@@ -128,7 +137,8 @@ def shared_services() -> Iterator[Sequence[str]]:
         postgres = stack.enter_context(serve([*there, programs / "postgres", *where], core=None))
         keep_nothing = ["--bind", "127.0.0.1", "--port", "{port}", "--save", ""]
         redis = stack.enter_context(serve([apt("redis-server"), *keep_nothing], core=None))
-        yield [
+        options = [
             f"--database=postgres://postgres@127.0.0.1:{postgres.port}/postgres",
             f"--redis=redis://127.0.0.1:{redis.port}",
         ]
+        yield Services(options, postgres, folder / "data/base")

@@ -12,6 +12,7 @@ from harness import (
     BROWSER,
     Node,
     Row,
+    Services,
     apt,
     bearer,
     in_turn,
@@ -101,6 +102,32 @@ def shared_load(ours: Node) -> Iterator[Row]:
         yield Row(f"{name}, PostgreSQL and Redis: the node's CPU", cpu[name], "µs")
 
 
+def scattered_visits() -> Iterator[Row]:
+    """PostgreSQL's worst case: no link is cached, and each click makes a new tally."""
+    with shared_services() as services, node(*services.options) as ours:
+        empty = table_bytes(services)
+        workspace = ours.workspace()
+        slugs = [slug for _, slug in workspace.fill(LARGE, labelled=True)]
+        filled = table_bytes(services)
+        yield Row("Disk a link with a title and a tag, PostgreSQL", (filled - empty) / LARGE, "bytes")
+
+        script = in_turn((f"/{slug}", {"User-Agent": BROWSER}) for slug in random.sample(slugs, LARGE))
+        before = services.postgres.cpu_seconds()
+        load = wrk(ours.process, script=script, seconds=20, settle=3).expect(302)
+        visits, spent = load.warm_up[302] + load.requests, services.postgres.cpu_seconds() - before
+        if workspace.call("GET", "/clicks")["total"] < visits:
+            raise ours.process.failure("did not store every click")
+        name = "Redirects to links that are not cached, PostgreSQL"
+        yield Row(f"{name}: rate", load.rate, "/s")
+        yield Row(f"{name}: the node's CPU", load.cpu_us, "µs")
+        yield Row(f"{name}: the database's CPU", spent / visits * 1e6, "µs")
+        yield Row("Disk a link's first click, PostgreSQL", (table_bytes(services) - filled) / load.requests, "bytes")
+
+
+def table_bytes(services: Services) -> int:
+    return sum(file.stat().st_size for file in services.tables.glob("*/*"))
+
+
 def run() -> Iterator[Row]:
     with scratch() as folder:
         file = folder / "large.db"
@@ -111,6 +138,7 @@ def run() -> Iterator[Row]:
         with node(database=file) as ours:
             ours.call("GET", "/api/ready")
             yield Row("Start until ready, SQLite", (time.perf_counter() - started) * 1e3, "ms")
-    with shared_services() as services, node(*services) as ours:
+    with shared_services() as services, node(*services.options) as ours:
         yield from growth(ours, "PostgreSQL")
         yield from shared_load(ours)
+    yield from scattered_visits()

@@ -103,5 +103,5 @@ def run() -> Iterator[Row]:
         filled = fill(server)
         backdate(folder / "paceline.db")
         yield from measure("SQLite", server, *filled)
-    with shared_services() as options, node(*options) as server:
+    with shared_services() as services, node(*services.options) as server:
         yield from measure("PostgreSQL and Redis", server, *fill(server))
