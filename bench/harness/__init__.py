@@ -10,7 +10,7 @@ Servers run on one core and load comes from another, all on loopback.
 
 from .load import Load, in_turn, rate_and_latency, wrk
 from .node import ADMIN_TOKEN, BROWSER, Node, Services, Workspace, bearer, link_rows, node, shared_services
-from .process import LOAD_CORE, SERVER_CORE, Process, free_port, nginx, output, scratch, serve, start
+from .process import LOAD_CORE, SERVER_CORE, Process, free_port, nginx, output, redis_server, scratch, serve, start
 from .report import AtLeast, AtMost, Row, interleave, medians
 from .tools import ROOT, apt, cargo_bench, npm_peer, paceline
 
@@ -42,6 +42,7 @@ __all__ = [
     "output",
     "paceline",
     "rate_and_latency",
+    "redis_server",
     "scratch",
     "serve",
     "shared_services",

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .process import SERVER_CORE, Process, output, scratch, serve
+from .process import SERVER_CORE, Process, output, redis_server, scratch, serve
 from .tools import apt, paceline
 
 ADMIN_TOKEN = "the-admin-token-of-the-benchmarks"
@@ -135,8 +135,7 @@ def shared_services() -> Iterator[Services]:
         output([*there, programs / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8"])
         where = ["-D", "data", "-h", "127.0.0.1", "-p", "{port}", "-k", ""]
         postgres = stack.enter_context(serve([*there, programs / "postgres", *where], core=None))
-        keep_nothing = ["--bind", "127.0.0.1", "--port", "{port}", "--save", ""]
-        redis = stack.enter_context(serve([apt("redis-server"), *keep_nothing], core=None))
+        redis = stack.enter_context(redis_server(core=None))
         options = [
             f"--database=postgres://postgres@127.0.0.1:{postgres.port}/postgres",
             f"--redis=redis://127.0.0.1:{redis.port}",

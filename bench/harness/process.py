@@ -154,3 +154,21 @@ def nginx(http: str, *, core: int | None = SERVER_CORE) -> Iterator[Process]:
             [apt("nginx", "nginx-light"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"], core=core, port=port
         ) as server:
             yield server
+
+
+@contextmanager
+def redis_server(*, core: int | None = SERVER_CORE, cluster: bool = False) -> Iterator[Process]:
+    """A Redis that stores nothing. As a cluster, it is the one primary and holds every slot."""
+    options: list[str | int] = ["--bind", "127.0.0.1", "--port", "{port}", "--save", ""]
+    if cluster:
+        options += ["--cluster-enabled", "yes", "--cluster-port", free_port(), "--cluster-announce-ip", "127.0.0.1"]
+    with scratch() as folder, serve([apt("redis-server"), *options, "--dir", folder], core=core) as server:
+        if cluster:
+            ask: Command = [apt("redis-cli", "redis-server"), "-p", server.port, "cluster"]
+            output([*ask, "addslotsrange", 0, 16_383])
+            deadline = time.monotonic() + STARTUP_SECONDS
+            while "cluster_state:ok" not in output([*ask, "info"]):
+                if time.monotonic() > deadline:
+                    raise server.failure("formed no cluster")
+                time.sleep(0.1)
+        yield server

@@ -4,23 +4,23 @@ import json
 import random
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from urllib.parse import quote
 
 from harness import (
     ADMIN_TOKEN,
     BROWSER,
     Node,
+    Process,
     Row,
     Services,
     apt,
     bearer,
     in_turn,
-    interleave,
     link_rows,
-    medians,
     node,
     paceline,
+    redis_server,
     scratch,
     shared_services,
     wrk,
@@ -82,28 +82,32 @@ def growth(ours: Node, database: str) -> Iterator[Row]:
         yield Row(f"{name}, {database}", large[name], "ms", f"at {SMALL:,} links", small[name], lower_is_better=True)
 
 
-def shared_load(ours: Node) -> Iterator[Row]:
-    workspace = ours.workspace(ours.plan("metered", requests=100_000_000), keys=100)
-    checks = in_turn(("/api/v1/check", bearer(key)) for key in workspace.keys)
-    visits = in_turn((f"/{slug}", {"User-Agent": BROWSER}) for _, slug in workspace.fill(100))
+def single_creates(ours: Node) -> Iterator[Row]:
     post = """wrk.method = "POST"; wrk.body = '{"url": "https://www.example.com/"}'"""
-    loads = interleave(
-        {
-            "Checks": lambda: wrk(ours.process, script=checks).expect(204),
-            "Redirects": lambda: wrk(ours.process, script=visits).expect(302),
-            "Single creates": lambda: wrk(ours.process, "/api/v1/links", headers=workspace.headers, script=post).expect(
-                201
-            ),
-        }
-    )
-    rate, cpu = medians(loads, lambda load: load.rate), medians(loads, lambda load: load.cpu_us)
-    for name in loads:
-        yield Row(f"{name}, PostgreSQL and Redis: rate", rate[name], "/s")
-        yield Row(f"{name}, PostgreSQL and Redis: the node's CPU", cpu[name], "µs")
+    load = wrk(ours.process, "/api/v1/links", headers=ours.workspace().headers, script=post, seconds=10).expect(201)
+    yield Row("Single creates, PostgreSQL: rate", load.rate, "/s")
+    yield Row("Single creates, PostgreSQL: the node's CPU", load.cpu_us, "µs")
 
 
-def scattered_visits() -> Iterator[Row]:
-    """PostgreSQL's worst case: no link is cached, and each click makes a new tally."""
+def under_load(name: str, ours: Node, service: Process, script: str, status: int) -> Generator[Row, None, int]:
+    """What a request costs the node and the service behind it. Returns how many were answered."""
+    before = service.cpu_seconds()
+    load = wrk(ours.process, script=script, seconds=20, settle=3).expect(status)
+    answered = load.warm_up[status] + load.requests
+    yield Row(f"{name}: rate", load.rate, "/s")
+    yield Row(f"{name}: the node's CPU", load.cpu_us, "µs")
+    yield Row(f"{name}: the service's CPU", (service.cpu_seconds() - before) / answered * 1e6, "µs")
+    return answered
+
+
+def checks_on_redis(*, cluster: bool) -> Iterator[Row]:
+    with redis_server(core=None, cluster=cluster) as redis, node(f"--redis=redis://127.0.0.1:{redis.port}") as ours:
+        keys = ours.workspace(ours.plan("metered", requests=100_000_000), keys=1_000).keys
+        script = in_turn(("/api/v1/check", bearer(key)) for key in keys)
+        yield from under_load(f"Checks, {'a Redis Cluster' if cluster else 'one Redis'}", ours, redis, script, 204)
+
+
+def redirects_on_postgres() -> Iterator[Row]:
     with shared_services() as services, node(*services.options) as ours:
         empty = table_bytes(services)
         workspace = ours.workspace()
@@ -111,17 +115,17 @@ def scattered_visits() -> Iterator[Row]:
         filled = table_bytes(services)
         yield Row("Disk a link with a title and a tag, PostgreSQL", (filled - empty) / LARGE, "bytes")
 
-        script = in_turn((f"/{slug}", {"User-Agent": BROWSER}) for slug in random.sample(slugs, LARGE))
-        before = services.postgres.cpu_seconds()
-        load = wrk(ours.process, script=script, seconds=20, settle=3).expect(302)
-        visits, spent = load.warm_up[302] + load.requests, services.postgres.cpu_seconds() - before
+        def visit(links: int) -> Generator[Row, None, int]:
+            script = in_turn((f"/{slug}", {"User-Agent": BROWSER}) for slug in random.sample(slugs, links))
+            return under_load(f"Redirects over {links:,} links, PostgreSQL", ours, services.postgres, script, 302)
+
+        # First, while nearly every visit misses the cache and is its link's first click.
+        visits = yield from visit(LARGE)
+        yield Row("Disk a link's first click, PostgreSQL", (table_bytes(services) - filled) / visits, "bytes")
+        visits += yield from visit(100_000)
+        visits += yield from visit(100)
         if workspace.call("GET", "/clicks")["total"] < visits:
             raise ours.process.failure("did not store every click")
-        name = "Redirects to links that are not cached, PostgreSQL"
-        yield Row(f"{name}: rate", load.rate, "/s")
-        yield Row(f"{name}: the node's CPU", load.cpu_us, "µs")
-        yield Row(f"{name}: the database's CPU", spent / visits * 1e6, "µs")
-        yield Row("Disk a link's first click, PostgreSQL", (table_bytes(services) - filled) / load.requests, "bytes")
 
 
 def table_bytes(services: Services) -> int:
@@ -140,5 +144,7 @@ def run() -> Iterator[Row]:
             yield Row("Start until ready, SQLite", (time.perf_counter() - started) * 1e3, "ms")
     with shared_services() as services, node(*services.options) as ours:
         yield from growth(ours, "PostgreSQL")
-        yield from shared_load(ours)
-    yield from scattered_visits()
+        yield from single_creates(ours)
+    yield from redirects_on_postgres()
+    yield from checks_on_redis(cluster=False)
+    yield from checks_on_redis(cluster=True)

@@ -24,7 +24,7 @@ class Job:
 
     def rows(self, name: str, seconds: AtMost | None = None, memory: AtMost | None = None) -> Iterator[Row]:
         yield Row(name, self.seconds, "s", target=seconds)
-        yield Row(f"{name}: peak memory", self.peak_mb, "MB", target=memory)
+        yield Row(f"{name}: peak memory", self.peak_mb, "MiB", target=memory)
 
 
 def prepare() -> None:

@@ -53,4 +53,4 @@ def run() -> Iterator[Row]:
     yield Row("CPU a request", cpu["ours"], "µs", name, cpu["peer"], lower_is_better=True, target=half)
     p99 = medians(loads, lambda load: load.p99_ms)
     yield Row("Latency, p99", p99["ours"], "ms", name, p99["peer"], lower_is_better=True)
-    yield Row("Peak memory", memory[0], "MB", name, memory[1], lower_is_better=True)
+    yield Row("Peak memory", memory[0], "MiB", name, memory[1], lower_is_better=True)

@@ -5,7 +5,7 @@ from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from harness import LOAD_CORE, AtLeast, Process, Row, apt, interleave, medians, npm_peer, output, scratch, serve
+from harness import LOAD_CORE, AtLeast, Process, Row, apt, interleave, medians, npm_peer, output, redis_server
 
 from .limiter import NAMES, program
 
@@ -39,8 +39,7 @@ def race(redis: Process, contenders: list[str], callers: int, seconds: float, ru
 
 
 def run() -> Iterator[Row]:
-    options = ["--bind", "127.0.0.1", "--port", "{port}", "--save", ""]
-    with scratch() as folder, serve([apt("redis-server"), *options, "--dir", folder]) as redis:
+    with redis_server() as redis:
         busy_runs = race(redis, [*NAMES, "plain", "on", "off"], 64, 1, runs=5)
         alone = medians(race(redis, ["FixedWindow", "plain"], 1, 0.3, runs=21), attrgetter("rate"))
     busy, cpu = medians(busy_runs, attrgetter("rate")), medians(busy_runs, attrgetter("redis_us"))
