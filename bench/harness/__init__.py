@@ -9,7 +9,7 @@ Servers run on one core and load comes from another, all on loopback.
 """
 
 from .load import Load, in_turn, rate_and_latency, wrk
-from .node import ADMIN_TOKEN, BROWSER, Node, Services, Workspace, bearer, link_rows, node, shared_services
+from .node import ADMIN_TOKEN, BROWSER, Node, Workspace, bearer, link_rows, node, shared_services
 from .process import LOAD_CORE, SERVER_CORE, Process, free_port, nginx, output, redis_server, scratch, serve, start
 from .report import AtLeast, AtMost, Row, interleave, medians
 from .tools import ROOT, apt, cargo_bench, npm_peer, paceline
@@ -26,7 +26,6 @@ __all__ = [
     "Node",
     "Process",
     "Row",
-    "Services",
     "Workspace",
     "apt",
     "bearer",

@@ -120,6 +120,9 @@ class Services:
     tables: Path
     """The folder of PostgreSQL's tables and indexes."""
 
+    def table_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.tables.glob("*/*"))
+
 
 @contextmanager
 def shared_services() -> Iterator[Services]:

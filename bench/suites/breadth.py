@@ -13,7 +13,6 @@ from harness import (
     Node,
     Process,
     Row,
-    Services,
     apt,
     bearer,
     in_turn,
@@ -25,6 +24,8 @@ from harness import (
     shared_services,
     wrk,
 )
+
+from .create import POST
 
 SMALL, LARGE = 10_000, 1_000_000
 CALLS = 21
@@ -83,8 +84,7 @@ def growth(ours: Node, database: str) -> Iterator[Row]:
 
 
 def single_creates(ours: Node) -> Iterator[Row]:
-    post = """wrk.method = "POST"; wrk.body = '{"url": "https://www.example.com/"}'"""
-    load = wrk(ours.process, "/api/v1/links", headers=ours.workspace().headers, script=post, seconds=10).expect(201)
+    load = wrk(ours.process, "/api/v1/links", headers=ours.workspace().headers, script=POST, seconds=10).expect(201)
     yield Row("Single creates, PostgreSQL: rate", load.rate, "/s")
     yield Row("Single creates, PostgreSQL: the node's CPU", load.cpu_us, "µs")
 
@@ -109,10 +109,10 @@ def checks_on_redis(*, cluster: bool) -> Iterator[Row]:
 
 def redirects_on_postgres() -> Iterator[Row]:
     with shared_services() as services, node(*services.options) as ours:
-        empty = table_bytes(services)
+        empty = services.table_bytes()
         workspace = ours.workspace()
         slugs = [slug for _, slug in workspace.fill(LARGE, labelled=True)]
-        filled = table_bytes(services)
+        filled = services.table_bytes()
         yield Row("Disk a link with a title and a tag, PostgreSQL", (filled - empty) / LARGE, "bytes")
 
         def visit(links: int) -> Generator[Row, None, int]:
@@ -121,15 +121,11 @@ def redirects_on_postgres() -> Iterator[Row]:
 
         # First, while nearly every visit misses the cache and is its link's first click.
         visits = yield from visit(LARGE)
-        yield Row("Disk a link's first click, PostgreSQL", (table_bytes(services) - filled) / visits, "bytes")
+        yield Row("Disk a link's first click, PostgreSQL", (services.table_bytes() - filled) / visits, "bytes")
         visits += yield from visit(100_000)
         visits += yield from visit(100)
         if workspace.call("GET", "/clicks")["total"] < visits:
             raise ours.process.failure("did not store every click")
-
-
-def table_bytes(services: Services) -> int:
-    return sum(file.stat().st_size for file in services.tables.glob("*/*"))
 
 
 def run() -> Iterator[Row]:
