@@ -7,14 +7,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import LOAD_CORE, AtMost, Row, Workspace, cargo_bench, node, output, paceline, scratch, start
+from harness import (
+    LOAD_CORE,
+    AtMost,
+    Row,
+    Workspace,
+    apt,
+    cargo_bench,
+    node,
+    output,
+    paceline,
+    scratch,
+    shared_services,
+    start,
+)
 
 from ._import_files import campaign, migration, write_campaign_workbook, write_csv, write_json_lines
 
 FEW = 100_000
 MANY = 1_000_000
 IN_TIME = AtMost(20)
-IN_MEMORY = AtMost(200)
+# 200 MB, in MiB.
+IN_MEMORY = AtMost(190)
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,8 @@ class Job:
 def prepare() -> None:
     paceline()
     cargo_bench("paceline-client", "calls")
+    apt("initdb", "postgresql")
+    apt("redis-server")
 
 
 def job(workspace: Workspace, *words: str | Path, expect: str) -> Job:
@@ -85,6 +101,14 @@ def other_files(folder: Path) -> Iterator[Row]:
     yield from workbook.rows("Import 1,000,000 XLSX rows")
 
 
+def on_postgres(folder: Path) -> Iterator[Row]:
+    many = write_csv(folder / "many.csv", campaign(MANY))
+    with shared_services() as services, node(*services.options) as server:
+        workspace = server.workspace()
+        yield from job(workspace, "import", many, expect=f" {MANY} new").rows("Import 1,000,000 CSV rows, PostgreSQL")
+        yield from job(workspace, "export", expect=f"exported: {MANY}").rows("Export 1,000,000 links, PostgreSQL")
+
+
 def command_ms(workspace: Workspace, words: str) -> float:
     def once() -> float:
         started = time.perf_counter()
@@ -109,4 +133,5 @@ def run() -> Iterator[Row]:
     with scratch() as folder:
         yield from campaigns(folder)
         yield from other_files(folder)
+        yield from on_postgres(folder)
     yield from calls()
